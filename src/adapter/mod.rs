@@ -1,0 +1,110 @@
+//! Allocators from outside, and the list of all that a run may test.
+
+pub mod exec;
+mod form;
+mod llvm;
+mod process;
+pub mod protocol;
+#[cfg(feature = "regalloc2")]
+mod regalloc2;
+
+pub use form::{Reshaped, Reshaper};
+pub use process::{Child, Silence};
+
+use crate::allocate::builtin::Algorithm;
+use crate::allocate::{Allocator, Input};
+use crate::spelling::unknown;
+use crate::split::Splitter;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// Makes one worker's instance of a subject, or says why it cannot be had.
+pub type Factory<T> = Arc<dyn Fn() -> Result<Box<T>, String> + Send + Sync>;
+
+/// Writes a finding so that it shows without splitcheck. It gets the allocator's name, the
+/// functions of the case as that allocator gets them, and the fixture's `finding` line.
+pub type Export = fn(&str, &[Input], &str) -> Result<String, String>;
+
+/// An allocator or a splitter that is not built in.
+pub struct Subject<T: ?Sized> {
+    pub name: String,
+    pub about: String,
+    pub make: Factory<T>,
+    /// Whether it runs in a process of its own, and so cannot take ours down.
+    pub is_separate: bool,
+    pub export: Option<Export>,
+}
+
+impl<T: ?Sized> Clone for Subject<T> {
+    fn clone(&self) -> Self {
+        Self {
+            name: self.name.clone(),
+            about: self.about.clone(),
+            make: self.make.clone(),
+            is_separate: self.is_separate,
+            export: self.export,
+        }
+    }
+}
+
+/// How long to wait for an answer. Once a subject has hung, more hangs are likely (the minimizer
+/// looks for them), so the wait gets short until a new `Patience` is made.
+#[derive(Clone, Copy)]
+pub struct Patience {
+    timeout: Duration,
+}
+
+impl Patience {
+    pub fn new(timeout: Duration) -> Self {
+        Self { timeout }
+    }
+
+    /// The timeout, and as much again for every 2,000 instructions.
+    pub fn for_size(self, instructions: usize) -> Duration {
+        self.timeout.saturating_mul(1 + (instructions / 2000) as u32)
+    }
+
+    pub fn after_a_hang(timeout: Duration) -> Self {
+        Self { timeout: timeout / 16 }
+    }
+}
+
+/// Everything that a case may name. A name from a file is only ever looked up here, so a fixture
+/// cannot make a command run.
+#[derive(Clone)]
+pub struct Subjects {
+    pub allocators: Vec<Subject<dyn Allocator>>,
+    pub splitter: Option<Subject<dyn Splitter>>,
+}
+
+impl Subjects {
+    /// The outside allocators that come with splitcheck.
+    pub fn standard() -> Self {
+        let mut allocators = Vec::new();
+        #[cfg(feature = "regalloc2")]
+        allocators.extend(regalloc2::subjects());
+        allocators.extend(llvm::subjects());
+        Self { allocators, splitter: None }
+    }
+
+    /// Every allocator's name and description, the built-in ones first.
+    pub fn listing(&self) -> impl Iterator<Item = (&str, &str)> {
+        let built_in = Algorithm::ALL.iter().map(|&(_, name, about)| (name, about));
+        built_in.chain(
+            self.allocators.iter().map(|subject| (subject.name.as_str(), subject.about.as_str())),
+        )
+    }
+
+    /// `Ok(None)` for a built-in allocator.
+    pub fn find(&self, name: &str) -> Result<Option<&Subject<dyn Allocator>>, String> {
+        match self.allocators.iter().find(|subject| subject.name == name) {
+            None if Algorithm::named(name).is_some() => Ok(None),
+            None if name.starts_with("exec:") => {
+                Err("a file never makes a command run: give it with `--allocator exec:COMMAND`"
+                    .into())
+            }
+            None => Err(unknown("allocator", name, self.listing().map(|(name, _)| name))),
+            found => Ok(found),
+        }
+    }
+}

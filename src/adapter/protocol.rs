@@ -1,0 +1,1 @@
+//! The JSON lines that an allocator in another process speaks.

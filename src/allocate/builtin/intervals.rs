@@ -1,0 +1,50 @@
+//! One interval for each variable, from its first live position in the layout to its last.
+
+use super::Task;
+use crate::buffers::refill;
+use crate::ir::{Inst, Var};
+
+/// Both ends are included.
+#[derive(Clone, Copy, Debug)]
+pub struct Interval {
+    pub start: u32,
+    pub end: u32,
+}
+
+/// The position at which an instruction reads.
+pub fn reading(inst: Inst) -> u32 {
+    2 * inst.raw()
+}
+
+/// The position at which an instruction writes.
+pub fn writing(inst: Inst) -> u32 {
+    2 * inst.raw() + 1
+}
+
+pub fn compute(task: Task, intervals: &mut Vec<Interval>) {
+    let Task { function, analysis, rules, .. } = task;
+    refill(intervals, function.var_count(), Interval { start: u32::MAX, end: 0 });
+    let mut cover = |var: Var, position: u32| {
+        let interval = &mut intervals[var.index()];
+        *interval = Interval { start: interval.start.min(position), end: position };
+    };
+    for block in analysis.cfg.layout() {
+        if (rules.covers_entry)(function, block) {
+            analysis
+                .liveness
+                .live_in(block)
+                .iter()
+                .for_each(|&var| cover(var, reading(function.first_inst(block))));
+        }
+        for inst in function.insts(block) {
+            function.uses(inst).iter().for_each(|read| cover(read.var, reading(inst)));
+            function.defs(inst).iter().for_each(|def| cover(def.var, writing(inst)));
+        }
+        if (rules.covers_exit)(function, block) {
+            analysis
+                .liveness
+                .live_out(function, block)
+                .for_each(|var| cover(var, writing(function.terminator(block))));
+        }
+    }
+}

@@ -1,0 +1,84 @@
+//! `minimize`: a program, a fixture or a libFuzzer artifact in; a fixture out.
+
+use super::args::{MinimizeArgs, PipelineArgs, ShapeArgs};
+use super::fuzz::interrupt_flag;
+use super::output::{emit, note};
+use super::session::{Outcome, Session, Status, display_name};
+use crate::fixture::{Folder, decode, read_bytes};
+use crate::generate::Recipe;
+use crate::harness::{Case, Mix, Verdict};
+use crate::minimize::{Failing, with_explicit_points};
+use crate::report::explain_group;
+use crate::soak::investigate;
+use crate::spelling::counted;
+use crate::suite::FAULT_VARIABLE;
+
+pub fn run(session: &Session, args: &MinimizeArgs) -> Outcome {
+    let folder = args.out.as_deref().map(Folder::new).transpose()?;
+    let mut skip = None;
+    let mut has_passed = false;
+    for case in cases(session, args)? {
+        let (case, mut judge) = (with_explicit_points(&case), session.judge_for(&case));
+        let failure = match judge.judge(&case) {
+            Verdict::Failed(failure) => failure,
+            Verdict::Passed => {
+                has_passed = true;
+                continue;
+            }
+            skipped @ Verdict::Skipped(_) => {
+                skip = Some(skipped);
+                continue;
+            }
+            other => return Err(other.into()),
+        };
+        let size = case.program.size();
+        let group = investigate(
+            &Failing { case, failure },
+            &mut *judge,
+            folder.as_ref(),
+            &*interrupt_flag()?,
+            |_| true,
+        );
+        note(explain_group(&group, &mut session.harness(), true));
+        note(format_args!(
+            "from {size} to {}; needs {}",
+            counted(group.instructions, "instruction"),
+            group.needs
+        ));
+        group.path.iter().for_each(|path| note(format_args!("saved as {}", path.display())));
+        group.save_error.iter().for_each(note);
+        emit(&group.fixture)?;
+        return Ok(Status::Finding);
+    }
+    match skip.filter(|_| !has_passed) {
+        Some(skipped) => Err(skipped.into()),
+        None => {
+            note("the case passes, so there is nothing to minimize");
+            Ok(Status::Clean)
+        }
+    }
+}
+
+fn cases(session: &Session, args: &MinimizeArgs) -> Outcome<Vec<Case>> {
+    let bytes = read_bytes(&args.file)?;
+    let text = decode(&bytes);
+    if args.file.extension().is_none() && !text.contains("@main") {
+        // An artifact means what it meant to the fuzz target, which takes its fault from here.
+        let fault = args
+            .pipeline
+            .fault
+            .clone()
+            .or(std::env::var(FAULT_VARIABLE).ok().filter(|name| !name.is_empty()));
+        let choices = session.choices(
+            &PipelineArgs { fault, ..args.pipeline.clone() },
+            &ShapeArgs { without: Vec::new(), size: None },
+        )?;
+        return Ok(vec![Mix::new(choices, &session.subjects)?.case(&Recipe::from_bytes(&bytes))]);
+    }
+    let document =
+        session.parse(display_name(&args.file), text, &args.pipeline, &args.input)?.document;
+    match document.is_fixture {
+        true => Ok(vec![session.recorded_case(&document.case, &args.pipeline)?]),
+        false => session.cases(&document.case, &args.pipeline),
+    }
+}

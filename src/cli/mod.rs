@@ -1,0 +1,89 @@
+//! The command line: arguments in, an exit status out.
+
+mod args;
+mod catalog;
+mod check;
+mod compare;
+mod explain;
+mod export;
+mod fuzz;
+mod judging;
+mod merge;
+mod minimize;
+mod output;
+mod replay;
+mod run;
+mod serve;
+mod session;
+mod supervise;
+
+use crate::Suite;
+use crate::adapter::exec;
+use crate::harness::guard;
+use args::{Cli, Command};
+use clap::{CommandFactory, FromArgMatches};
+use session::{Error, Outcome, Session};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+impl Suite {
+    /// Runs the whole `splitcheck` command line, with this suite's subjects and settings as its
+    /// defaults. Call it first thing in `main`: it starts the same program again to supervise it.
+    ///
+    /// ```no_run
+    /// fn main() -> std::process::ExitCode {
+    ///     splitcheck::Suite::new().main()
+    /// }
+    /// ```
+    pub fn main(mut self) -> ExitCode {
+        let mut arguments: Vec<_> = std::env::args_os().collect();
+        let is_supervised = arguments.len() > 2 && arguments[1] == supervise::ROLE_FLAG;
+        let role = is_supervised.then(|| arguments.drain(1..3).next_back()).flatten();
+        let matches = Cli::command().get_matches_from(arguments);
+        let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        // Only the command line can name a command to run.
+        let named = matches
+            .subcommand()
+            .and_then(|(_, options)| options.try_get_many::<String>("allocator").ok()?);
+        self.subjects.allocators.extend(
+            named.into_iter().flatten().filter_map(|name| exec::subject(name, cli.timeout)),
+        );
+        let session = Session {
+            subjects: Arc::new(self.subjects.clone()),
+            suite: self,
+            timeout: cli.timeout,
+        };
+        let outcome = guard(|| match (role, &cli.command) {
+            (Some(role), Command::Fuzz(args)) if role == "pool" => {
+                fuzz::run_as_pool(&session, args)
+            }
+            (Some(_), _) => supervise::serve_as_judge(&session),
+            (None, command) => dispatch(&session, command),
+        });
+        let outcome = outcome.unwrap_or_else(|panic| {
+            Err(Error::bug(&format!("panic at {}: {}", panic.site, panic.message)))
+        });
+        ExitCode::from(outcome.unwrap_or_else(|error| {
+            output::note(error.diagnostic.render(true));
+            error.status
+        }) as u8)
+    }
+}
+
+fn dispatch(session: &Session, command: &Command) -> Outcome {
+    match command {
+        Command::Fuzz(args) => fuzz::run(session, args),
+        Command::Run(args) => run::run(session, args),
+        Command::Check(args) => check::run(session, args),
+        Command::Explain(args) => explain::run(session, args),
+        Command::Compare(args) => compare::run(session, args),
+        Command::Merge(args) => merge::run(session, args),
+        Command::Export(args) => export::run(session, args),
+        Command::Serve(args) => serve::run(session, args),
+        Command::Minimize(args) => minimize::run(session, args),
+        Command::Replay(args) => replay::run(session, args),
+        Command::Gen(args) => catalog::generate(session, args),
+        Command::List { what } => catalog::list(session, *what),
+        Command::Faults(args) => catalog::measure_faults(session, args),
+    }
+}

@@ -1,0 +1,83 @@
+//! `replay`: judges fixtures again.
+
+use super::args::{InputArgs, ReplayArgs};
+use super::judging::Judging;
+use super::session::{Loaded, Outcome, Session, display_name};
+use crate::fixture::{Recorded, fixture_paths, is_fixture, one_line, read_text};
+use crate::harness::Verdict;
+use std::path::{Path, PathBuf};
+
+pub fn run(session: &Session, args: &ReplayArgs) -> Outcome {
+    let mut fixtures = Vec::new();
+    for path in &args.paths {
+        fixtures.extend(load_all(session, path, args)?);
+    }
+    let (mut judging, mut fixed) = (Judging::new(session, args.json), Vec::new());
+    for (path, Loaded { name, document, .. }) in fixtures {
+        let name = one_line(&name);
+        let case =
+            &session.recorded_case(&document.case, &args.pipeline).map_err(|mut error| {
+                error.diagnostic.notes.push(format!("in {name}"));
+                error
+            })?;
+        let mut judge = session.judge_for(case);
+        let verdict = judge.judge(case);
+        judging.count(&name, case, &verdict, &judge.exercised())?;
+        match (verdict, document.recorded) {
+            (Verdict::Passed, None) => judging.line(format_args!("{name}: passed"))?,
+            (Verdict::Passed, Some(Recorded { failure, .. })) => {
+                judging.line(format_args!(
+                    "{name}: passed; the recorded {} {} no longer fails",
+                    failure.kind(),
+                    failure.cause
+                ))?;
+                fixed.push(name);
+            }
+            (Verdict::Failed(failure), recorded) => {
+                let how = match &recorded {
+                    Some(recorded) if recorded.failure.is_like(&failure) => {
+                        "still fails as recorded".into()
+                    }
+                    Some(recorded) => {
+                        format!("fails, but not with the recorded {}", recorded.failure.cause)
+                    }
+                    None => "fails".to_string(),
+                };
+                judging.line(format_args!(
+                    "{name}: {how}: {} {}",
+                    failure.kind(),
+                    failure.cause
+                ))?;
+                let diagnostic = judging.explain(case, &failure);
+                judging.record(
+                    case,
+                    Recorded { failure, needs: recorded.and_then(|it| it.needs) },
+                    Some(&path),
+                    &diagnostic,
+                )?;
+            }
+            _ => {}
+        }
+    }
+    judging.finish([("no_longer_failing".to_string(), fixed.into())].into_iter().collect())
+}
+
+fn load_all(session: &Session, path: &Path, args: &ReplayArgs) -> Outcome<Vec<(PathBuf, Loaded)>> {
+    let mut fixtures = Vec::new();
+    for file in fixture_paths(path)? {
+        let text = read_text(&file)?;
+        if is_fixture(&text) {
+            let loaded =
+                session.parse(display_name(&file), text, &args.pipeline, &InputArgs::default())?;
+            fixtures.push((file, loaded));
+        }
+    }
+    if fixtures.is_empty() {
+        return Err(format!(
+            "`{}` holds no fixture; `check` judges plain programs",
+            display_name(path)
+        )
+        .into());
+    }
+    Ok(fixtures)
+}

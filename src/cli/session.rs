@@ -1,0 +1,307 @@
+//! What all commands share: the subjects, reading files into cases, and the ways to fail.
+
+use super::args::{InputArgs, PipelineArgs, ShapeArgs};
+use super::supervise::Isolated;
+use crate::Suite;
+use crate::adapter::Subjects;
+use crate::allocate::builtin::Algorithm;
+use crate::fault::Fault;
+use crate::fixture::{self, Document, read_text};
+use crate::generate::Features;
+use crate::harness::{Case, Choices, Harness, Judge, MachineChoice, Split, Verdict, why_inert};
+use crate::report::Diagnostic;
+use crate::spelling::unknown;
+use crate::split::Policy;
+use crate::target::{Machine, PRESETS};
+use crate::text::{TextError, parse_inputs};
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+/// How a command ended.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub enum Status {
+    Clean = 0,
+    Finding = 1,
+    BadInput = 2,
+    Bug = 3,
+}
+
+pub struct Error {
+    pub status: Status,
+    pub diagnostic: Box<Diagnostic>,
+}
+
+impl Error {
+    pub fn bug(message: &str) -> Self {
+        Self {
+            status: Status::Bug,
+            diagnostic: Box::new(Diagnostic::new(format!("a bug in splitcheck: {message}"))),
+        }
+    }
+}
+
+impl From<Diagnostic> for Error {
+    fn from(diagnostic: Diagnostic) -> Self {
+        Self { status: Status::BadInput, diagnostic: Box::new(diagnostic) }
+    }
+}
+
+impl From<String> for Error {
+    fn from(message: String) -> Self {
+        Diagnostic::new(message).into()
+    }
+}
+
+impl From<&str> for Error {
+    fn from(message: &str) -> Self {
+        Diagnostic::new(message).into()
+    }
+}
+
+/// For a command that cannot go on without code.
+impl From<Verdict> for Error {
+    fn from(verdict: Verdict) -> Self {
+        match verdict {
+            Verdict::Failed(failure) => Self {
+                status: Status::Finding,
+                diagnostic: Box::new(crate::report::describe_failure(&failure)),
+            },
+            Verdict::Skipped(reason) => format!("skipped: {reason}").into(),
+            Verdict::Unavailable(message) => message.into(),
+            Verdict::Bug(message) => Self::bug(&message),
+            Verdict::Passed => Self::bug("a pass was taken for an error"),
+        }
+    }
+}
+
+pub type Outcome<T = Status> = Result<T, Error>;
+
+/// A file that has been read and parsed.
+pub struct Loaded {
+    pub name: String,
+    pub text: String,
+    pub document: Document,
+}
+
+impl Loaded {
+    pub fn error(&self, error: TextError) -> Error {
+        Diagnostic::in_text(error, &self.text, &self.name).into()
+    }
+}
+
+pub fn display_name(path: &Path) -> String {
+    if path == Path::new("-") { "<standard input>".into() } else { path.display().to_string() }
+}
+
+pub struct Session {
+    pub suite: Suite,
+    pub subjects: Arc<Subjects>,
+    pub timeout: Duration,
+}
+
+impl Session {
+    pub fn harness(&self) -> Harness {
+        Harness::new(self.subjects.clone())
+    }
+
+    /// Whether a case's subjects could take this process down. The built-in ones are trusted.
+    pub fn is_risky(&self, case: &Case) -> bool {
+        let is_linked = self
+            .subjects
+            .find(&case.allocator)
+            .is_ok_and(|found| found.is_some_and(|subject| !subject.is_separate));
+        is_linked || matches!(case.split, Split::Subject(_))
+    }
+
+    /// A judge that survives whatever the case's subjects do.
+    pub fn judge_for(&self, case: &Case) -> Box<dyn Judge> {
+        if self.is_risky(case) {
+            Box::new(Isolated::new(self.timeout))
+        } else {
+            Box::new(self.harness())
+        }
+    }
+
+    /// A harness that has split and allocated the case.
+    pub fn compile(&self, case: &Case) -> Outcome<Harness> {
+        if self.is_risky(case) {
+            // A subject that dies or hangs must do so elsewhere first.
+            let verdict =
+                self.judge_for(case).judge(&Case { inputs: Vec::new(), fuel: 0, ..case.clone() });
+            if let Some(failure) = verdict.failure().filter(|failure| {
+                matches!(failure.kind(), crate::harness::Kind::Crash | crate::harness::Kind::Hang)
+            }) {
+                return Err(Verdict::Failed(failure).into());
+            }
+        }
+        let mut harness = self.harness();
+        harness.pipeline.names_splits = true;
+        harness.compile(case)?;
+        Ok(harness)
+    }
+
+    fn machine(&self, name: Option<&str>) -> Outcome<Option<MachineChoice>> {
+        let Some(name) = name else { return Ok(self.suite.choices.machine.clone()) };
+        let machine = match Machine::preset(name) {
+            Some(preset) => preset,
+            None if name == "random" => return Ok(Some(MachineChoice::Random)),
+            None if !name.contains(['.', '/']) && !Path::new(name).exists() => {
+                return Err(unknown(
+                    "machine",
+                    name,
+                    PRESETS.iter().map(|preset| preset.0).chain(["random"]),
+                )
+                .into());
+            }
+            None => {
+                let text = read_text(Path::new(name))?;
+                let located = |error: crate::target::MachineError| TextError {
+                    message: error.message,
+                    span: error.span.unwrap_or(0..0),
+                };
+                Machine::from_toml(&text)
+                    .map_err(|error| Diagnostic::in_text(located(error), &text, name))?
+            }
+        };
+        Ok(Some(MachineChoice::Fixed(Arc::new(machine))))
+    }
+
+    fn own_splitter(&self) -> Option<&str> {
+        self.subjects.splitter.as_ref().map(|subject| subject.name.as_str())
+    }
+
+    fn fault(&self, pipeline: &PipelineArgs) -> Outcome<Option<&'static Fault>> {
+        Ok(pipeline.fault.as_deref().map_or_else(|| self.suite.planted(), Fault::optional)?)
+    }
+
+    /// What generated cases are drawn from.
+    pub fn choices(&self, pipeline: &PipelineArgs, shape: &ShapeArgs) -> Outcome<Choices> {
+        let defaults = &self.suite.choices;
+        let split = |name: &String| match name.contains('@') {
+            true => {
+                Err("chosen points need a program; generated programs take a policy".to_string())
+            }
+            false => Split::named(name, self.own_splitter()),
+        };
+        Ok(Choices {
+            allocators: if pipeline.allocator.is_empty() {
+                &defaults.allocators
+            } else {
+                &pipeline.allocator
+            }
+            .clone(),
+            splits: if pipeline.split.is_empty() {
+                defaults.splits.clone()
+            } else {
+                pipeline.split.iter().map(split).collect::<Result<_, _>>()?
+            },
+            layout: pipeline.layout,
+            machine: self.machine(pipeline.machine.as_deref())?,
+            fault: self.fault(pipeline)?,
+            features: defaults.features - Features::from(shape.without.clone()),
+            size: shape.size.map(|size| size as usize),
+        })
+    }
+
+    pub fn load(&self, path: &Path, pipeline: &PipelineArgs, input: &InputArgs) -> Outcome<Loaded> {
+        self.parse(display_name(path), read_text(path)?, pipeline, input)
+    }
+
+    pub fn parse(
+        &self,
+        name: String,
+        text: String,
+        pipeline: &PipelineArgs,
+        input: &InputArgs,
+    ) -> Outcome<Loaded> {
+        let machine = match self.machine(pipeline.machine.as_deref())? {
+            // A fixture knows its machine better than the suite's default does.
+            _ if pipeline.machine.is_none() && fixture::is_fixture(&text) => None,
+            Some(MachineChoice::Fixed(machine)) => Some(machine),
+            Some(MachineChoice::Random) if pipeline.machine.is_some() => {
+                return Err("`--machine random` is for generated programs".into());
+            }
+            _ => None,
+        };
+        let mut document = fixture::parse(&text, machine.as_ref())
+            .map_err(|error| Diagnostic::in_text(error, &text, &name))?;
+        if !input.args.is_empty() {
+            document.case.inputs = vec![parse_inputs(document.case.program.main(), &input.args)?];
+            document.has_inputs = true;
+        }
+        document.case.fuel = input.steps.unwrap_or(document.case.fuel);
+        Ok(Loaded { name, text, document })
+    }
+
+    /// The program under each allocator and split that is asked for. By default those are all
+    /// built-in allocators, fully split, or an outside one alone.
+    pub fn cases(&self, base: &Case, pipeline: &PipelineArgs) -> Outcome<Vec<Case>> {
+        let fault = self.fault(pipeline)?;
+        let mut allocators = if pipeline.allocator.is_empty() {
+            &self.suite.choices.allocators
+        } else {
+            &pipeline.allocator
+        }
+        .clone();
+        if allocators.is_empty() {
+            allocators.extend(
+                Algorithm::ALL
+                    .iter()
+                    .map(|row| row.1.to_string())
+                    .filter(|name| fault.is_none_or(|fault| fault.reaches(name))),
+            );
+        }
+        let mut cases = Vec::new();
+        for allocator in allocators {
+            let is_built_in = self.subjects.find(&allocator)?.is_none();
+            let default = self.own_splitter().unwrap_or(if is_built_in {
+                Policy::Blocks.name()
+            } else {
+                Policy::None.name()
+            });
+            for split in pipeline
+                .split
+                .iter()
+                .map(String::as_str)
+                .chain(pipeline.split.is_empty().then_some(default))
+            {
+                let split = Split::parse(split, &base.program, self.own_splitter())?;
+                if let Some(reason) = fault.and_then(|fault| why_inert(fault, &allocator, &split)) {
+                    return Err(reason.into());
+                }
+                cases.push(Case {
+                    allocator: allocator.clone(),
+                    split,
+                    layout: pipeline.layout.unwrap_or_default(),
+                    fault,
+                    ..base.clone()
+                });
+            }
+        }
+        Ok(cases)
+    }
+
+    /// A fixture's own case, with what the options override.
+    pub fn recorded_case(&self, recorded: &Case, pipeline: &PipelineArgs) -> Outcome<Case> {
+        let mut case = recorded.clone();
+        if pipeline.allocator.len() > 1 || pipeline.split.len() > 1 {
+            return Err("a fixture takes one `--allocator` and one `--split`".into());
+        }
+        case.allocator = pipeline.allocator.first().cloned().unwrap_or(case.allocator);
+        self.subjects.find(&case.allocator)?;
+        if let Some(split) = pipeline.split.first() {
+            case.split = Split::parse(split, &case.program, self.own_splitter())?;
+        }
+        case.layout = pipeline.layout.unwrap_or(case.layout);
+        if pipeline.fault.is_some() {
+            case.fault = self.fault(pipeline)?;
+            if let Some(reason) =
+                case.fault.and_then(|fault| why_inert(fault, &case.allocator, &case.split))
+            {
+                return Err(reason.into());
+            }
+        }
+        Ok(case)
+    }
+}

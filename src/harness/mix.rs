@@ -1,0 +1,190 @@
+//! The pipelines and programs that a soak or a fuzz target draws its cases from.
+
+use super::case::{Case, SOAK_FUEL, Split};
+use crate::adapter::Subjects;
+use crate::allocate::builtin::Algorithm;
+use crate::fault::{Fault, Reach};
+use crate::generate::{Bounds, Features, Generator, Part, Recipe, random_machine};
+use crate::split::{Layout, Policy};
+use crate::target::Machine;
+use std::sync::Arc;
+
+#[derive(Clone, Debug)]
+pub enum MachineChoice {
+    Fixed(Arc<Machine>),
+    Random,
+}
+
+/// What the user has fixed. All else is drawn for each case.
+#[derive(Clone, Debug)]
+pub struct Choices {
+    pub allocators: Vec<String>,
+    pub splits: Vec<Split>,
+    pub layout: Option<Layout>,
+    pub machine: Option<MachineChoice>,
+    pub fault: Option<&'static Fault>,
+    pub features: Features,
+    pub size: Option<usize>,
+}
+
+impl Default for Choices {
+    fn default() -> Self {
+        Self {
+            allocators: Vec::new(),
+            splits: Vec::new(),
+            layout: None,
+            machine: None,
+            fault: None,
+            features: Features::ALL,
+            size: None,
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Mix {
+    /// Each with the features that its cases stay within.
+    pub allocators: Vec<(String, Features)>,
+    splits: Vec<Split>,
+    layout: Option<Layout>,
+    pub machine: MachineChoice,
+    fault: Option<&'static Fault>,
+    size: Option<usize>,
+    /// The most cases that one of the allocators wants to see at once.
+    pub batch_size: usize,
+}
+
+/// Why a fault cannot fire with this allocator and split, if it cannot.
+pub fn why_inert(fault: &Fault, allocator: &str, split: &Split) -> Option<String> {
+    let splits_edges = match split {
+        Split::Policy(policy, _) => !matches!(policy, Policy::None | Policy::Calls),
+        Split::Points(points) => !points.is_empty(),
+        Split::Subject(_) => false,
+    };
+    if !fault.reaches(allocator) {
+        Some(format!("the fault `{}` is not part of `{allocator}`", fault.name))
+    } else if fault.reach == Reach::Splitter && !splits_edges {
+        Some(format!("the fault `{}` needs a split on edges, such as `--split blocks`", fault.name))
+    } else {
+        None
+    }
+}
+
+impl Mix {
+    /// Starts each outside allocator once, to ask what it supports.
+    pub fn new(choices: Choices, subjects: &Subjects) -> Result<Self, String> {
+        let Choices { mut allocators, layout, fault, size, .. } = choices.clone();
+        let needs = fault.map_or(Features::NONE, |fault| fault.needs);
+        if allocators.is_empty() {
+            allocators.extend(
+                Algorithm::ALL
+                    .iter()
+                    .map(|row| row.1.to_string())
+                    .filter(|name| fault.is_none_or(|fault| fault.reaches(name))),
+            );
+        }
+        let machine = choices.machine.clone().unwrap_or_else(|| {
+            match (needs & Features::OF_MACHINES).is_empty() {
+                true => MachineChoice::Fixed(Arc::default()),
+                false => MachineChoice::Random,
+            }
+        });
+        let of_machine = match &machine {
+            MachineChoice::Fixed(machine) => Some(Features::of_machine(machine)),
+            MachineChoice::Random => None,
+        };
+        let splits = splits(&choices, &allocators);
+        let mut mix =
+            Self { allocators: Vec::new(), splits, layout, machine, fault, size, batch_size: 1 };
+        for name in allocators {
+            let instance = subjects.find(&name)?.map(|subject| (subject.make)()).transpose()?;
+            let supported =
+                instance.as_ref().map_or(Features::ALL, |allocator| allocator.features());
+            mix.batch_size =
+                mix.batch_size.max(instance.map_or(1, |allocator| allocator.batch_size()));
+            let unsupported = of_machine.unwrap_or_default() - supported;
+            if !unsupported.is_empty() {
+                return Err(format!(
+                    "`{name}` does not support this machine, which has: {unsupported}"
+                ));
+            }
+            let mut features = (choices.features & supported).grounded();
+            if let Some(of_machine) = of_machine {
+                features = (features - Features::OF_MACHINES) | of_machine;
+            }
+            if let Some(fault) = fault {
+                mix.splits
+                    .iter()
+                    .try_for_each(|split| why_inert(fault, &name, split).map_or(Ok(()), Err))?;
+                if !(needs - features).is_empty() {
+                    return Err(format!(
+                        "the fault `{}` cannot fire without: {}",
+                        fault.name,
+                        needs - features
+                    ));
+                }
+            }
+            mix.allocators.push((name, features));
+        }
+        Ok(mix)
+    }
+
+    /// The features that its cases can have.
+    pub fn expected_features(&self) -> Features {
+        let all = self.allocators.iter().fold(Features::NONE, |all, (_, features)| all | *features);
+        if self.size.is_some() { all - crate::generate::Feature::Large } else { all }
+    }
+
+    /// A case to draw into. It has its own copy of the machine, so that workers share no counter.
+    pub fn blank_case(&self) -> Case {
+        let machine = match &self.machine {
+            MachineChoice::Fixed(machine) => Machine::clone(machine),
+            MachineChoice::Random => Machine::default(),
+        };
+        Case {
+            fault: self.fault,
+            fuel: SOAK_FUEL,
+            is_supported: true,
+            ..Case::new(Default::default(), Arc::new(machine))
+        }
+    }
+
+    /// Overwrites a case from `blank_case`, and returns the features that were drawn for it.
+    pub fn draw(&self, recipe: &Recipe, generator: &mut Generator, case: &mut Case) -> Features {
+        let mut dice = recipe.dice(Part::Pipeline);
+        let (allocator, features) = &self.allocators[dice.below(self.allocators.len())];
+        case.allocator.clone_from(allocator);
+        case.split = match &self.splits[dice.below(self.splits.len())] {
+            Split::Policy(Policy::Random, 0) => Split::Policy(Policy::Random, dice.roll() >> 32),
+            split => split.clone(),
+        };
+        case.layout = self.layout.unwrap_or(dice.pick(&Layout::ALL).0);
+        if let MachineChoice::Random = self.machine {
+            case.machine = Arc::new(random_machine(recipe.dice(Part::Machine), *features));
+        }
+        let bounds = Bounds { machine: &case.machine, features: *features, size: self.size };
+        generator.generate(recipe, bounds, &mut case.program, &mut case.inputs)
+            | Features::of_machine(&case.machine)
+    }
+
+    pub fn case(&self, recipe: &Recipe) -> Case {
+        let mut case = self.blank_case();
+        self.draw(recipe, &mut Generator::default(), &mut case);
+        case
+    }
+}
+
+/// An outside allocator is tested alone, unless the user asks for our splitter or plants a fault in it.
+fn splits(choices: &Choices, allocators: &[String]) -> Vec<Split> {
+    if !choices.splits.is_empty() {
+        return choices.splits.clone();
+    }
+    let all = Policy::ALL.iter().map(|row| Split::Policy(row.0, 0));
+    match choices.fault {
+        Some(fault) if fault.reach == Reach::Splitter => {
+            all.filter(|split| why_inert(fault, "", split).is_none()).collect()
+        }
+        _ if allocators.iter().all(|name| Algorithm::named(name).is_some()) => all.collect(),
+        _ => vec![Split::NONE],
+    }
+}

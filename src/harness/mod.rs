@@ -1,0 +1,174 @@
+//! One case in, one verdict out: the only place where the judges and the judged meet.
+
+mod case;
+mod guard;
+mod mix;
+mod pipeline;
+mod verdict;
+
+pub use case::{Case, Split, sample_inputs};
+pub use guard::guard;
+pub use mix::{Choices, MachineChoice, Mix, why_inert};
+pub use pipeline::Pipeline;
+pub use verdict::{Exercise, Exercised, Failure, Kind, Verdict};
+
+use crate::adapter::{Reshaped, Subjects};
+use crate::allocate::Input;
+use crate::oracle::{Oracle, Rejection};
+use crate::text::Listing;
+use std::sync::Arc;
+
+/// Something that judges cases: a [`Harness`], or one in a process that may die.
+pub trait Judge {
+    fn judge(&mut self, case: &Case) -> Verdict;
+
+    /// What the last case exercised.
+    fn exercised(&self) -> Exercised;
+
+    /// The target code of the last case, if it failed and its code can be printed.
+    fn failing_code(&mut self, case: &Case) -> Option<String>;
+
+    /// Starts over with subjects that have seen no case.
+    fn restart(&mut self);
+
+    /// Announces the next cases, for an allocator that works in batches.
+    fn prefetch(&mut self, _cases: &[Case]) {}
+}
+
+/// The stage of the pipeline that first makes the program wrong.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Blame {
+    Splitter,
+    Allocator,
+}
+
+/// One worker's pipeline and judges. After `judge`, they hold all about that case.
+pub struct Harness {
+    pub subjects: Arc<Subjects>,
+    pub pipeline: Pipeline,
+    pub oracle: Oracle,
+    /// Why the judges rejected the last case's code, if it came to that.
+    pub rejection: Option<Rejection>,
+    exercised: Exercised,
+}
+
+impl Harness {
+    pub fn new(subjects: Arc<Subjects>) -> Self {
+        Self {
+            subjects,
+            pipeline: Pipeline::default(),
+            oracle: Oracle::default(),
+            rejection: None,
+            exercised: Exercised::default(),
+        }
+    }
+
+    /// Splits and allocates, and leaves the code in the pipeline.
+    pub fn compile(&mut self, case: &Case) -> Result<(), Verdict> {
+        self.exercised = Exercised::default();
+        self.rejection = None;
+        self.pipeline.guarded(|pipeline| pipeline.split(case, &self.subjects))?;
+        if let Split::Subject(_) = case.split {
+            // Our allocators rely on the structure that the checker verifies.
+            let code = self.pipeline.split_code(case);
+            if let Err(rejection) = self.oracle.prove(case.trial(&code)) {
+                return Err(Verdict::from(&rejection));
+            }
+        }
+        self.pipeline
+            .guarded(|pipeline| pipeline.allocate(case, &self.subjects, &mut self.exercised))
+    }
+
+    /// As [`Judge::judge`], and calls `between` once the subjects are done and the judges start.
+    pub fn judge_in_steps(&mut self, case: &Case, between: impl FnOnce()) -> Verdict {
+        let outcome = guard(|| {
+            let compiled = self.compile(case);
+            between();
+            compiled.and_then(|()| self.judge_code(case))
+        });
+        match outcome {
+            Ok(outcome) => outcome.err().unwrap_or(Verdict::Passed),
+            Err(panic) => {
+                *self = Self::new(self.subjects.clone());
+                Verdict::Bug(format!("a judge panicked at {}: {}", panic.site, panic.message))
+            }
+        }
+    }
+
+    /// Judges the code that `compile` left.
+    pub fn judge_code(&mut self, case: &Case) -> Result<(), Verdict> {
+        if let Err(rejection) = self.oracle.judge(case.trial(&self.pipeline.code)) {
+            return Err(Verdict::from(&*self.rejection.insert(rejection)));
+        }
+        self.exercised.add_runs(&case.program, &self.oracle.endings);
+        for ((func, function), stage) in case.program.functions().zip(self.pipeline.stages.iter()) {
+            let (cfg, counts) = (&stage.source_analysis.cfg, self.oracle.edge_counts(func));
+            for &block in &cfg.postorder {
+                let back_edges = function
+                    .edges(block)
+                    .filter(|&edge| cfg.is_back_edge(block, function.targets[edge]));
+                self.exercised.add(Exercise::BackEdges, back_edges.map(|edge| counts[edge]).sum());
+            }
+        }
+        Ok(())
+    }
+
+    /// Judges the split program of the case that was just rejected, to see if it was wrong already.
+    pub fn blame(&mut self, case: &Case) -> Blame {
+        match Oracle::default().judge(case.trial(&self.pipeline.split_code(case))) {
+            Ok(()) => Blame::Allocator,
+            Err(_) => Blame::Splitter,
+        }
+    }
+
+    /// Every function of a case, as its outside allocator gets them.
+    pub fn allocator_inputs(&mut self, case: &Case) -> Result<Vec<Reshaped>, Verdict> {
+        self.pipeline.guarded(|pipeline| {
+            pipeline.split(case, &self.subjects)?;
+            case.program
+                .functions()
+                .map(|(func, _)| pipeline.reshape(case, func, &self.subjects).cloned())
+                .collect()
+        })
+    }
+}
+
+impl Judge for Harness {
+    fn judge(&mut self, case: &Case) -> Verdict {
+        self.judge_in_steps(case, || {})
+    }
+
+    fn exercised(&self) -> Exercised {
+        self.exercised.clone()
+    }
+
+    fn failing_code(&mut self, case: &Case) -> Option<String> {
+        let is_printable =
+            matches!(self.rejection, Some(Rejection::Flawed(..) | Rejection::WrongValue(_)));
+        is_printable.then(|| Listing::of(&case.program, &case.machine, &self.pipeline.code).text)
+    }
+
+    fn restart(&mut self) {
+        self.pipeline.restart();
+    }
+
+    fn prefetch(&mut self, cases: &[Case]) {
+        let mut names: Vec<&str> = cases.iter().map(|case| case.allocator.as_str()).collect();
+        names.sort_unstable();
+        names.dedup();
+        for name in names {
+            let own: Vec<&Case> = cases.iter().filter(|case| case.allocator == name).collect();
+            let functions: Vec<_> =
+                own.iter().map(|case| self.allocator_inputs(case).unwrap_or_default()).collect();
+            let inputs = own
+                .iter()
+                .zip(&functions)
+                .flat_map(|(case, functions)| functions.iter().map(|it| it.input(&case.machine)));
+            let inputs: Vec<Input> = inputs.collect();
+            // Whatever goes wrong here goes wrong again, and is reported, when each case is judged.
+            let _ = self.pipeline.guarded(|pipeline| {
+                pipeline.allocator(own[0], &self.subjects).map(|it| it.prefetch(&inputs))
+            });
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! The source program: functions, blocks, instructions and operands.
+
+mod draft;
+mod function;
+mod op;
+mod operand;
+mod types;
+
+pub use draft::{Draft, DraftBlock, DraftInst};
+pub use function::Function;
+pub use op::{Binary, Op, Unary};
+pub use operand::{Constraint, Operand, Time};
+pub use types::{Scalar, Type};
+
+use crate::buffers::Recycled;
+use std::borrow::Cow;
+use std::ops::Index;
+
+macro_rules! ids {
+    ($($(#[$doc:meta])* $name:ident $format:literal;)*) => {$(
+        index_vec::define_index_type! {
+            $(#[$doc])*
+            pub struct $name = u32;
+            DISABLE_MAX_INDEX_CHECK = true;
+            DEFAULT = Self::from_raw_unchecked(0);
+            DEBUG_FORMAT = $format;
+            DISPLAY_FORMAT = $format;
+        }
+    )*};
+}
+
+ids! {
+    /// A function of a program.
+    Func "f{}";
+    /// A block of a function.
+    Block "b{}";
+    /// An instruction of a function.
+    Inst "i{}";
+    /// A variable of a function.
+    Var "v{}";
+}
+
+/// Functions that may call each other, one of which is `main`.
+#[derive(Clone, Debug, Default)]
+pub struct Program {
+    pub(crate) functions: Recycled<Function>,
+    pub(crate) main: Func,
+}
+
+impl Program {
+    /// Every function, with its id.
+    pub fn functions(&self) -> impl Iterator<Item = (Func, &Function)> {
+        self.functions.iter().enumerate().map(|(index, function)| (Func::new(index), function))
+    }
+
+    /// The function that a run starts in.
+    pub fn main(&self) -> &Function {
+        &self[self.main]
+    }
+
+    /// The name of a function without its `@`.
+    pub fn name(&self, func: Func) -> Cow<'_, str> {
+        match self[func].names.function.as_str() {
+            "" if func == self.main => "main".into(),
+            "" => func.to_string().into(),
+            name => name.into(),
+        }
+    }
+
+    /// The number of instructions, with terminators and without prologues.
+    pub fn size(&self) -> usize {
+        self.functions.iter().map(|function| function.inst_count() - 1).sum()
+    }
+}
+
+impl Index<Func> for Program {
+    type Output = Function;
+    fn index(&self, func: Func) -> &Function {
+        &self.functions[func.index()]
+    }
+}

@@ -1,0 +1,48 @@
+//! Finds, proves and minimizes bugs in live-range splitting and register allocation.
+//!
+//! splitcheck generates programs, has them split and allocated, proves that the target code reads
+//! the right values on every path, and runs it beside the original. A failure becomes a small
+//! fixture with an explanation.
+//!
+//! Implement [`Allocator`] or [`Splitter`], and hand it to a [`Suite`]: [`Suite::soak`] is a test,
+//! [`fuzz`] is a fuzz target, and `Suite::main` is the whole command line.
+
+#![warn(missing_docs)]
+
+// Each group imports only from those above it.
+mod buffers;
+mod spelling;
+
+mod code;
+pub mod ir;
+pub mod target;
+
+mod generate;
+mod text;
+mod validate;
+
+mod oracle;
+
+mod allocate;
+mod analysis;
+mod split;
+
+mod adapter;
+mod fault;
+
+mod harness;
+
+mod fixture;
+mod minimize;
+mod soak;
+
+#[cfg(feature = "cli")]
+mod cli;
+mod report;
+mod suite;
+
+pub use allocate::{AllocError, Allocation, Allocator, Form, Input};
+pub use code::Edit;
+pub use generate::{Feature, Features, Recipe};
+pub use split::Splitter;
+pub use suite::{Report, Suite, Tested, Tester, fuzz};

@@ -1,0 +1,5 @@
+//! The `splitcheck` command.
+
+fn main() -> std::process::ExitCode {
+    splitcheck::Suite::new().main()
+}

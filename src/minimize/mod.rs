@@ -1,0 +1,246 @@
+//! Shrinks a failing case, and finds the named features that it still needs.
+//!
+//! One gate accepts a candidate: it is valid, strictly smaller in a total order, and fails in the
+//! same way. The passes repeat until none gets through, so minimizing twice changes nothing.
+
+mod edit;
+mod machine;
+mod passes;
+mod sketch;
+mod strip;
+
+use crate::analysis::features_of;
+use crate::generate::{Feature, Features};
+use crate::harness::{Case, Failure, Judge, Pipeline, Split, sample_inputs};
+use crate::ir::{Function, Op};
+use crate::oracle::{Halt, Runner};
+use crate::split::{Layout, Site};
+use passes::{PASSES, Pass, Pick, Style};
+use sketch::{Sketch, attribute_count};
+use std::sync::atomic::{AtomicBool, Ordering};
+
+/// A run that is longer than this counts as one that does not end.
+const LONGEST_RUN: u64 = 200_000;
+/// How many sample inputs are tried when an edit makes the present ones loop or trap.
+const RESCUE_INPUTS: u64 = 4;
+
+/// A case that fails, and how.
+#[derive(Clone, Debug)]
+pub struct Failing {
+    pub case: Case,
+    pub failure: Failure,
+}
+
+/// The case with its policy replaced by the points that it chooses.
+pub fn with_explicit_points(case: &Case) -> Case {
+    let mut explicit = case.clone();
+    if let Split::Policy(..) = case.split {
+        let mut pipeline = Pipeline::default();
+        pipeline.choose_points(case);
+        explicit.split = Split::Points(pipeline.points);
+    }
+    explicit
+}
+
+/// The case without these features, if it is still valid then. Its points must be explicit.
+pub fn without(case: &Case, features: Features) -> Option<Case> {
+    let mut sketch = Sketch::of(case);
+    features.leaves().iter().for_each(|feature| strip::strip(&mut sketch, feature));
+    sketch.build(case)
+}
+
+/// The features without which a minimized case no longer fails in the same way.
+pub fn needed_features(Failing { case, failure }: &Failing, judge: &mut dyn Judge) -> Features {
+    let case = &Case { fuel: case.fuel.min(LONGEST_RUN), ..case.clone() };
+    let mut is_needed = |feature: &Feature| {
+        let stripped =
+            without(case, (*feature).into()).and_then(|stripped| judge.judge(&stripped).failure());
+        *feature == Feature::Large
+            || stripped
+                .is_none_or(|other| other.kind() != failure.kind() || other.site != failure.site)
+    };
+    features_of(&case.program, &case.machine).iter().filter(&mut is_needed).collect()
+}
+
+/// The total order. The fields compare in this sequence.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+struct Size {
+    loops_or_traps: bool,
+    structure: [usize; 13],
+    lacks_real_witness: bool,
+    input_magnitude: u64,
+}
+
+fn structure(case: &Case) -> [usize; 13] {
+    let sum =
+        |measure: &dyn Fn(&Function) -> usize| case.program.functions.iter().map(measure).sum();
+    let per_inst = |measure: &dyn Fn(&Function, crate::ir::Inst) -> usize| {
+        sum(&|function| function.all_insts().map(|inst| measure(function, inst)).sum())
+    };
+    let attributes = per_inst(&|function, inst| match function.op(inst) {
+        op if op.follows_convention() => 0,
+        op => {
+            attribute_count(op, function.defs(inst), function.uses(inst))
+                + function.clobbers(inst).len()
+        }
+    });
+    let operations = per_inst(&|function, inst| match function.op(inst) {
+        Op::Const(bits) => (u64::BITS - bits.leading_zeros()) as usize,
+        Op::Mix | Op::Switch | Op::Print | Op::Copy => 0,
+        _ => 1,
+    });
+    let points = if let Split::Points(points) = &case.split { &points[..] } else { &[] };
+    let point_weight = |point: &crate::split::Point| {
+        2 + usize::from(point.var.is_none())
+            + usize::from(matches!(point.site, Site::Edge { from: Some(_), .. }))
+    };
+    let backward_edges = |function: &Function| {
+        function
+            .blocks()
+            .map(|block| function.successors(block).iter().filter(|&&to| to <= block).count())
+            .sum()
+    };
+    [
+        case.inputs.len(),
+        case.program.size(),
+        case.program.functions.len(),
+        sum(&|function| function.targets.len()),
+        machine::weight(&case.machine),
+        sum(&|function| function.operands.len()),
+        attributes
+            + sum(&|function| function.blocks().filter(|&block| function.is_cold(block)).count()),
+        points.iter().map(point_weight).sum::<usize>()
+            + usize::from(case.layout != Layout::default()),
+        sum(&|function| function.types.iter().filter(|&&ty| ty == crate::ir::Type::FLOAT).count()),
+        sum(&|function| function.var_count()),
+        sum(&backward_edges),
+        operations,
+        sum(&|function| function.operands.iter().map(|operand| operand.var.index()).sum()),
+    ]
+}
+
+struct Minimizer<'a> {
+    judge: &'a mut dyn Judge,
+    stop: &'a AtomicBool,
+    runner: Runner,
+    best: Failing,
+    sketch: Sketch,
+    size: Size,
+    /// What a candidate may run for: a few times what the best case does.
+    fuel: u64,
+}
+
+/// Returns early, with the best so far, once `stop` is set.
+pub fn minimize(failing: &Failing, judge: &mut dyn Judge, stop: &AtomicBool) -> Failing {
+    let best =
+        Failing { case: with_explicit_points(&failing.case), failure: failing.failure.clone() };
+    let size = Size {
+        loops_or_traps: true,
+        structure: [usize::MAX; 13],
+        lacks_real_witness: true,
+        input_magnitude: 0,
+    };
+    let mut minimizer = Minimizer {
+        judge,
+        stop,
+        runner: Runner::default(),
+        sketch: Sketch::of(&best.case),
+        best,
+        size,
+        fuel: LONGEST_RUN,
+    };
+    // The case itself, renamed and tidied, sets the first size.
+    if !minimizer.offer(minimizer.sketch.clone()) {
+        minimizer.size.structure = structure(&minimizer.best.case);
+    }
+    while minimizer.round(|style| style != Style::Thorough)
+        || minimizer.round(|style| style == Style::Thorough)
+    {}
+    minimizer.best.case.fuel = failing.case.fuel;
+    minimizer.best
+}
+
+impl Minimizer<'_> {
+    fn round(&mut self, includes: impl Fn(Style) -> bool) -> bool {
+        let before = self.size;
+        PASSES
+            .iter()
+            .filter(|(_, style)| includes(*style))
+            .for_each(|&(pass, style)| self.run(pass, style));
+        self.size != before
+    }
+
+    fn run(&mut self, pass: Pass, style: Style) {
+        let mut count = Pick::new(0..0);
+        pass(&mut self.sketch.clone(), &mut count);
+        let mut width = if style == Style::Batched { count.seen.next_power_of_two() } else { 1 };
+        while width > 0 && count.seen > 0 {
+            let mut first = 0;
+            while !self.stop.load(Ordering::Relaxed) {
+                let (mut candidate, mut pick) =
+                    (self.sketch.clone(), Pick::new(first..first + width));
+                pass(&mut candidate, &mut pick);
+                if first >= pick.seen {
+                    break;
+                } else if !self.offer(candidate) {
+                    first += width;
+                }
+            }
+            width /= 2;
+        }
+    }
+
+    /// The longest run of the case's inputs, if they all end.
+    fn longest_run(&mut self, inputs: &[Vec<u64>]) -> Option<u64> {
+        let ending = |inputs: &Vec<u64>| {
+            Some(self.runner.dry_run(inputs, self.fuel)).filter(|run| run.0 == Halt::Finished)
+        };
+        inputs.iter().map(ending).try_fold(0, |longest, run| Some(run?.1.max(longest)))
+    }
+
+    /// The gate.
+    fn offer(&mut self, candidate: Sketch) -> bool {
+        let Some(mut case) = candidate.build(&self.best.case) else { return false };
+        let structure = structure(&case);
+        let has_other_inputs = case.inputs != self.best.case.inputs;
+        if structure > self.size.structure
+            || (structure == self.size.structure && !has_other_inputs)
+        {
+            return false;
+        }
+        self.runner.load_program(&case.program);
+        let mut steps = self.longest_run(&case.inputs);
+        for number in 0..if steps.is_none() { RESCUE_INPUTS } else { 0 } {
+            let inputs = Vec::from_iter(sample_inputs(case.program.main(), number));
+            steps = self.longest_run(&inputs);
+            if steps.is_some() {
+                case.inputs = inputs;
+                break;
+            }
+        }
+        let input_magnitude =
+            case.inputs.iter().flatten().fold(0, |sum: u64, &value| sum.saturating_add(value));
+        let hoped = Size {
+            loops_or_traps: steps.is_none(),
+            structure: self::structure(&case),
+            lacks_real_witness: false,
+            input_magnitude,
+        };
+        if hoped >= self.size {
+            return false;
+        }
+        case.fuel = self.fuel;
+        let Some(failure) =
+            self.judge.judge(&case).failure().filter(|failure| failure.is_like(&self.best.failure))
+        else {
+            return false;
+        };
+        let size = Size { lacks_real_witness: failure.real_input.is_none(), ..hoped };
+        if size >= self.size {
+            return false;
+        }
+        self.fuel = steps.map_or(LONGEST_RUN, |steps| (4 * steps + 100).min(LONGEST_RUN));
+        (self.sketch, self.size, self.best) = (Sketch::of(&case), size, Failing { case, failure });
+        true
+    }
+}

@@ -1,0 +1,197 @@
+//! Takes a named feature out of a case, to see whether a failure depends on it.
+
+use super::edit::{self, bare_block, generalize, remove_operands};
+use super::sketch::{Part, Sketch};
+use crate::generate::Feature;
+use crate::ir::{Block, Constraint, DraftBlock, DraftInst, Func, Function, Op, Operand, Time};
+use crate::target::RegSet;
+
+/// The result need not compute the same, or end, but it keeps as much else as it can.
+pub fn strip(sketch: &mut Sketch, feature: Feature) {
+    match feature {
+        Feature::Floats => _ = sketch.drop_floats(),
+        Feature::Classes | Feature::WideSlots | Feature::Scratch => {
+            super::machine::strip(sketch, feature)
+        }
+        Feature::ManyArguments => {
+            for index in 0..sketch.parts.len() {
+                while let Some(position) = sketch.parts[index]
+                    .prologue()
+                    .defs
+                    .iter()
+                    .rposition(|def| def.constraint == Constraint::Any)
+                {
+                    sketch.remove_parameter(index, position);
+                }
+                // As parameters the orphans would come straight back.
+                sketch.parts[index]
+                    .orphans()
+                    .into_iter()
+                    .for_each(|var| sketch.parts[index].define_as_constant(var));
+            }
+        }
+        _ => {
+            let room = sketch
+                .machine
+                .classes()
+                .iter()
+                .map(|class| class.registers.len())
+                .min()
+                .unwrap_or(0);
+            for (index, part) in sketch.parts.iter_mut().enumerate() {
+                strip_flow(part, feature);
+                for block in &mut part.draft.blocks {
+                    strip_from_block(block, feature, Func::new(index));
+                    block
+                        .insts
+                        .iter_mut()
+                        .filter(|inst| !inst.op.follows_convention())
+                        .for_each(|inst| strip_attributes(inst, feature, room));
+                    edit::repair_terminator(block);
+                }
+            }
+        }
+    }
+}
+
+pub fn lay_out_in_order(part: &mut Part) {
+    let mut order = part.analyse().1.cfg.postorder;
+    order.reverse();
+    part.reorder(&order);
+}
+
+fn strip_flow(part: &mut Part, feature: Feature) {
+    let add_block = |part: &mut Part, block| {
+        part.draft.blocks.push(block);
+        Block::new(part.draft.blocks.len() - 1)
+    };
+    match feature {
+        Feature::Layout => lay_out_in_order(part),
+        Feature::Undefined => part
+            .analyse()
+            .1
+            .liveness
+            .live_in(Function::ENTRY)
+            .iter()
+            .for_each(|&var| part.define_as_constant(var)),
+        Feature::Loops | Feature::Irreducible | Feature::Branches => {
+            let (function, analysis) = part.analyse();
+            let exit = add_block(part, bare_block(Op::Return, Vec::new()));
+            for from in analysis.cfg.layout() {
+                for (position, &to) in function
+                    .successors(from)
+                    .iter()
+                    .enumerate()
+                    .filter(|&(_, &to)| analysis.cfg.is_back_edge(from, to))
+                {
+                    if feature != Feature::Irreducible || part.reachable(Some(to))[from.index()] {
+                        part.draft.blocks[from.index()].successors[position] = exit;
+                    }
+                }
+                let block = &mut part.draft.blocks[from.index()];
+                if feature == Feature::Branches {
+                    let kept =
+                        block.successors.iter().position(|&target| target != exit).unwrap_or(0);
+                    edit::keep_successors(block, |position| position == kept);
+                }
+            }
+        }
+        Feature::DuplicateEdges => {
+            for from in 0..part.draft.blocks.len() {
+                let successors = part.draft.blocks[from].successors.clone();
+                for position in (0..successors.len())
+                    .filter(|&position| successors[..position].contains(&successors[position]))
+                {
+                    part.draft.blocks[from].successors[position] =
+                        add_block(part, bare_block(Op::Jump, vec![successors[position]]));
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn strip_from_block(block: &mut DraftBlock, feature: Feature, own: Func) {
+    let last = block.insts.len() - 1;
+    match feature {
+        Feature::ColdBlocks => block.cold = false,
+        Feature::Switches => edit::keep_successors(block, |position| position < 2),
+        Feature::EmptyBlocks | Feature::EntryLoop => {
+            block.insts.insert(last, DraftInst::plain(Op::Nop, &[], &[]))
+        }
+        _ => {}
+    }
+    for mut inst in std::mem::take(&mut block.insts) {
+        let (op, defs) = (inst.op, inst.defs.len());
+        let is_free = !op.follows_convention() && op != Op::Copy;
+        // Results that the instruction loses get one of their own before it.
+        let mut displaced = 0..0;
+        match feature {
+            Feature::Copies if op == Op::Copy => inst.op = Op::Mix,
+            Feature::ParallelCopies if op == Op::Copy => {
+                block.insts.extend(
+                    (1..defs).map(|at| DraftInst::copy(&[(inst.defs[at].var, inst.uses[at].var)])),
+                );
+                remove_operands(&mut inst, |position, _| (1..defs).contains(&position));
+            }
+            Feature::Calls if op.callee().is_some() => generalize(&mut inst),
+            Feature::Recursion if op.callee() == Some(own) => generalize(&mut inst),
+            Feature::TerminatorCalls if matches!(op, Op::Invoke(_)) => generalize(&mut inst),
+            Feature::RepeatedUses if op != Op::Copy => {
+                let mut seen = rustc_hash::FxHashSet::default();
+                remove_operands(&mut inst, |position, read| {
+                    position >= defs && !seen.insert(read.var)
+                });
+            }
+            Feature::TerminatorUses if is_free && op.is_terminator() => {
+                remove_operands(&mut inst, |position, _| position > defs);
+                inst.uses.iter_mut().for_each(|read| *read = Operand::read(op, read.var));
+            }
+            Feature::MultipleDefs if is_free => displaced = 1..defs,
+            Feature::TerminatorDefs if is_free && op.is_terminator() => displaced = 0..defs,
+            Feature::TerminatorRegisterDefs if is_free && op.is_terminator() => {
+                let open = inst.defs.iter_mut().filter(|def| {
+                    def.constraint.needs_register()
+                        && !matches!(def.constraint, Constraint::Fixed(_))
+                });
+                open.for_each(|def| def.constraint = Constraint::Any);
+            }
+            _ => {}
+        }
+        block.insts.extend(
+            displaced.clone().map(|at| DraftInst::plain(Op::Mix, &[inst.defs[at].var], &[])),
+        );
+        remove_operands(&mut inst, |position, _| displaced.contains(&position));
+        block.insts.push(inst);
+    }
+}
+
+fn strip_attributes(inst: &mut DraftInst, feature: Feature, room: usize) {
+    let (op, defs) = (inst.op, inst.defs.len());
+    if feature == Feature::Clobbers
+        || (feature == Feature::TerminatorClobbers && op.is_terminator())
+    {
+        inst.clobbers = RegSet::EMPTY;
+    }
+    let uses = inst.uses.len();
+    let mut ties = 0;
+    for (position, operand) in inst.operands_mut().enumerate() {
+        let is_def = position < defs;
+        ties += usize::from(matches!(operand.constraint, Constraint::Tie(_)));
+        let is_stripped = match (feature, operand.constraint) {
+            (Feature::SeveralTies, Constraint::Tie(_)) => ties > 1,
+            (Feature::UnevenLimits, Constraint::Limit(n)) => !n.is_power_of_two(),
+            (Feature::RepeatedStackUses, Constraint::Stack) => !is_def && uses > 1,
+            (_, constraint) => Feature::of_constraint(op, constraint, is_def) == Some(feature),
+        };
+        // More operands than registers cannot all be in one.
+        if is_stripped {
+            let is_crowded = !operand.constraint.needs_register()
+                && (if is_def { position } else { position - defs }) >= room;
+            operand.constraint = if is_crowded { Constraint::Any } else { Constraint::Register };
+        }
+        if feature == if is_def { Feature::EarlyDefs } else { Feature::LateUses } {
+            operand.time = if is_def { Time::Late } else { Time::Early };
+        }
+    }
+}

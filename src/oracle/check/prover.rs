@@ -1,0 +1,278 @@
+//! Proves that every use reads the source's value on every path, by working backwards.
+//!
+//! A use raises the need "this location must hold this variable". Going back over the code:
+//!
+//! | Step | The need (place, value) becomes |
+//! |---|---|
+//! | a move to the place | (its source, value) |
+//! | a constant loaded into the place | (that constant, value) |
+//! | anything else that writes the place | (nowhere, value) |
+//! | a source copy to the variable | (place, the copy's source) |
+//! | a source `const` to the variable | (place, that constant) |
+//! | any other def of the variable | met if it writes the place, and otherwise broken |
+//! | the start of the function | met if the value is a variable, which is undefined there |
+//!
+//! A need with no location and no variable left is met only if its two constants are equal. Needs
+//! do not affect each other, so each block passes on only the ones that are new to it. The proof
+//! is exact: a need breaks if and only if some path reads another value than the source does.
+
+use super::needs::{Broken, Need, Needs, Place, Value};
+use crate::buffers::refill;
+use crate::code::{Edit, FunctionCode, Step};
+use crate::ir::{Function, Inst, Op, Time, Var};
+use crate::target::{Loc, RegSet};
+use rustc_hash::FxHashMap;
+
+const NIL: u32 = u32::MAX;
+/// Marks a tag that is the position of a use in the code's locations, and not a fact.
+const FROM_USE: u32 = 1 << 31;
+
+/// A need at the start of a block. Its tag is the fact or the use that it stems from.
+struct Fact {
+    need: Need,
+    block: u32,
+    older_in_block: u32,
+}
+
+#[derive(Clone, Copy)]
+struct BlockState {
+    newest_fact: u32,
+    /// The number of facts at the last visit; `NIL` before the first.
+    seen_facts: u32,
+}
+
+/// One function and its code, whose structure has been verified.
+#[derive(Clone, Copy)]
+pub struct Problem<'a> {
+    pub function: &'a Function,
+    pub code: &'a FunctionCode,
+    pub postorder: &'a [u32],
+    /// The scratch registers; `None` if the locations are variables, which nothing destroys.
+    pub scratch: Option<RegSet>,
+}
+
+/// Blocks of the code that lead from a broken need to the use that raised it.
+pub struct Refutation {
+    pub blocks: Vec<u32>,
+    /// The position of that use among the code's locations.
+    pub location: usize,
+}
+
+#[derive(Default)]
+pub struct Prover {
+    needs: Needs,
+    facts: Vec<Fact>,
+    states: Vec<BlockState>,
+    constants: FxHashMap<u64, u32>,
+    detached: Vec<u32>,
+}
+
+impl Prover {
+    pub fn prove(&mut self, problem: Problem) -> Result<(), Refutation> {
+        self.solve(problem, None).map_err(|(block, Broken(mut tag))| {
+            let mut blocks = vec![block];
+            while tag & FROM_USE == 0 {
+                blocks.push(self.facts[tag as usize].block);
+                tag = self.facts[tag as usize].need.tag;
+            }
+            Refutation { blocks, location: (tag - FROM_USE) as usize }
+        })
+    }
+
+    /// Whether `loc` holds `var` at the end of a block of the code, on every path.
+    pub fn holds_after(&mut self, problem: Problem, block: u32, loc: Loc, var: Var) -> bool {
+        let need = Need { place: Place::of(loc), value: Value::of(var), tag: FROM_USE };
+        self.solve(problem, Some((block, need))).is_ok()
+    }
+
+    /// Follows the needs of all uses or, if there is a question, that need alone.
+    fn solve(
+        &mut self,
+        problem: Problem,
+        question: Option<(u32, Need)>,
+    ) -> Result<(), (u32, Broken)> {
+        self.needs.prepare(problem.function.var_count());
+        self.facts.clear();
+        self.constants.clear();
+        refill(
+            &mut self.states,
+            problem.code.blocks.len(),
+            BlockState { newest_fact: NIL, seen_facts: NIL },
+        );
+        loop {
+            let known = self.facts.len();
+            for &block in problem.postorder {
+                let is_first_visit = self.states[block as usize].seen_facts == NIL;
+                if !self.gather(problem.code, block) && !is_first_visit {
+                    continue;
+                }
+                if let Some((_, need)) =
+                    question.filter(|question| is_first_visit && question.0 == block)
+                {
+                    self.needs.add(need);
+                }
+                self.walk(problem, block, is_first_visit && question.is_none())
+                    .map_err(|broken| (block, broken))?;
+                self.record(block);
+            }
+            if self.facts.len() == known {
+                return Ok(());
+            }
+        }
+    }
+
+    /// Opens the needs of the successors that are new to this block, and tells if there were any.
+    #[inline]
+    fn gather(&mut self, code: &FunctionCode, block: u32) -> bool {
+        let seen =
+            std::mem::replace(&mut self.states[block as usize].seen_facts, self.facts.len() as u32);
+        let first_new = if seen == NIL { 0 } else { seen };
+        let mut any = false;
+        for &successor in code.successors(block as usize) {
+            let mut tag = self.states[successor as usize].newest_fact;
+            while let Some(fact) = self.facts.get(tag as usize).filter(|_| tag >= first_new) {
+                self.needs.add(Need { tag, ..fact.need });
+                (tag, any) = (fact.older_in_block, true);
+            }
+        }
+        any
+    }
+
+    /// Keeps the open needs that the start of this block did not have yet.
+    #[inline]
+    fn record(&mut self, block: u32) {
+        let newest = &mut self.states[block as usize].newest_fact;
+        let mut known = *newest;
+        while let Some(fact) = self.facts.get(known as usize) {
+            self.needs.remove(fact.need.place, fact.need.value);
+            known = fact.older_in_block;
+        }
+        self.needs.drain(|need| {
+            let older_in_block = std::mem::replace(newest, self.facts.len() as u32);
+            self.facts.push(Fact { need, block, older_in_block });
+        });
+    }
+
+    fn intern(&mut self, bits: u64) -> u32 {
+        let next = self.constants.len() as u32;
+        *self.constants.entry(bits).or_insert(next)
+    }
+
+    fn walk(&mut self, problem: Problem, block: u32, raise_uses: bool) -> Result<(), Broken> {
+        let Problem { function, code, .. } = problem;
+        let source = code.blocks[block as usize].origin;
+        // The source's instructions from here on are behind us.
+        let mut passed = source.map_or(Function::PROLOGUE, |source| function.terminator(source));
+        for &step in code.steps[code.step_ids(block as usize)].iter().rev() {
+            match step {
+                Step::Edit(Edit::Move { to, from }) => {
+                    self.before_write(to, Place::of(from), None)?
+                }
+                Step::Edit(Edit::Const { to, bits }) => {
+                    let constant = Place::constant(self.intern(bits));
+                    self.before_write(to, constant, None)?;
+                }
+                Step::Undef(to) => self.before_write(to, Place::NOWHERE, None)?,
+                Step::Inst { origin, first } => {
+                    if function.op(origin).must_run() {
+                        self.before_renames(function, origin + 1, passed)?;
+                        passed = origin;
+                    }
+                    self.before_inst(problem, origin, first, raise_uses)?;
+                }
+            }
+        }
+        match source {
+            Some(Function::ENTRY) => self.needs.before_prologue(),
+            Some(source) => self.before_renames(function, function.first_inst(source), passed),
+            None => Ok(()),
+        }
+    }
+
+    #[inline]
+    fn before_write(
+        &mut self,
+        to: Loc,
+        source: Place,
+        defined: Option<Value>,
+    ) -> Result<(), Broken> {
+        if to.is_slot() {
+            to.aliases()
+                .try_for_each(|alias| self.needs.before_write(alias, Place::NOWHERE, None))?;
+        }
+        self.needs.before_write(to, source, defined)
+    }
+
+    /// Goes back over the source's copies and constants in `first..end`, which the code lacks.
+    #[inline]
+    fn before_renames(
+        &mut self,
+        function: &Function,
+        first: Inst,
+        end: Inst,
+    ) -> Result<(), Broken> {
+        for inst in (first.raw()..end.raw()).rev().map(Inst::from_raw) {
+            if let Op::Const(bits) = function.op(inst) {
+                let detached = self.needs.detach(Value::of(function.defs(inst)[0].var));
+                let constant = Value::constant(self.intern(bits));
+                self.needs.before_assignment(detached, Some(constant))?;
+                continue;
+            }
+            self.detached.clear();
+            self.detached.extend(
+                function.defs(inst).iter().map(|def| self.needs.detach(Value::of(def.var))),
+            );
+            for (&detached, read) in self.detached.iter().zip(function.uses(inst)) {
+                self.needs.before_assignment(detached, Some(Value::of(read.var)))?;
+            }
+        }
+        Ok(())
+    }
+
+    /// The phases of an instruction, last first.
+    #[inline]
+    fn before_inst(
+        &mut self,
+        problem: Problem,
+        inst: Inst,
+        first: u32,
+        raise_uses: bool,
+    ) -> Result<(), Broken> {
+        let Problem { function, code, scratch, .. } = problem;
+        let (def_locs, use_locs) = code.operands(function, inst, first);
+        let (defs, uses) = (function.defs(inst), function.uses(inst));
+        if let Op::Const(bits) = function.op(inst) {
+            let constant = Place::constant(self.intern(bits));
+            self.before_write(def_locs[0], constant, None)?;
+        } else {
+            // Of two results in one location the later wins, as on the machine.
+            for (def, &loc) in defs.iter().zip(def_locs).rev() {
+                self.before_write(loc, Place::NOWHERE, Some(Value::of(def.var)))?;
+            }
+            for def in defs {
+                let detached = self.needs.detach(Value::of(def.var));
+                self.needs.before_assignment(detached, None)?;
+            }
+        }
+        let clobbers = scratch.map_or(RegSet::EMPTY, |scratch| scratch | function.clobbers(inst));
+        clobbers
+            .iter()
+            .try_for_each(|reg| self.needs.before_write(reg.into(), Place::NOWHERE, None))?;
+        if !raise_uses {
+            return Ok(());
+        }
+        let has_early_defs = defs.iter().any(|def| def.time == Time::Early);
+        for ((read, &loc), position) in uses.iter().zip(use_locs).zip(first + defs.len() as u32..) {
+            let is_late = read.time == Time::Late;
+            let is_lost = (is_late || has_early_defs) && scratch.is_some() && {
+                let mut before_it =
+                    defs.iter().zip(def_locs).filter(|(def, _)| is_late || def.time == Time::Early);
+                before_it.any(|(_, written)| written.overlaps(loc))
+                    || (is_late && !(clobbers & loc).is_empty())
+            };
+            let place = if is_lost { Place::NOWHERE } else { Place::of(loc) };
+            self.needs.add(Need { place, value: Value::of(read.var), tag: FROM_USE | position });
+        }
+        Ok(())
+    }
+}

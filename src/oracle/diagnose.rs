@@ -1,0 +1,299 @@
+//! Names the cause of a wrong value from the history of a forced run.
+//!
+//! Two chains lead back from the use. The *carriers* are the locations that the value found came
+//! through; the *names* are the variables that the value expected was copied through. A cause is a
+//! pattern in what the carriers held when the names had the expected value.
+
+use super::Cause;
+use super::check::{Checker, Claim};
+use super::forced::{Crossing, Effect, History, Reading, Token, Write};
+use crate::code::Step;
+use crate::ir::{Block, Function, Var};
+use crate::target::Loc;
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// A copy that an edge lacks.
+#[derive(Clone, Copy, Debug)]
+pub struct MissingCopy {
+    pub edge: Crossing,
+    pub var: Var,
+    pub to: Loc,
+    /// Where the value still is on that edge, if anywhere.
+    pub from: Option<Loc>,
+}
+
+#[derive(Clone, Copy, Debug)]
+pub enum Culprit {
+    /// This write destroyed the value, or put the wrong one in its place.
+    Write(Write),
+    Edge(MissingCopy),
+    /// Nothing ever put the value here.
+    Unfilled(Loc),
+}
+
+#[derive(Clone, Debug)]
+pub struct Diagnosis {
+    pub reading: Reading,
+    pub cause: Cause,
+    pub culprit: Culprit,
+    /// Further symptoms that fit.
+    pub also: Vec<Cause>,
+    /// The source blocks from the entry to the use.
+    pub path: Vec<Block>,
+}
+
+/// A location that the wrong value was in, from the write that put it there until `until`.
+#[derive(Clone, Copy)]
+struct Carrier {
+    loc: Loc,
+    filled_by: Option<Write>,
+    until: u32,
+}
+
+struct Inquiry<'a> {
+    claim: Claim<'a>,
+    history: &'a History,
+    reading: Reading,
+    /// Latest first.
+    carriers: Vec<Carrier>,
+    /// Latest first, each with the time of its assignment.
+    names: Vec<(Var, u32)>,
+}
+
+type Symptom = Option<(Cause, Culprit)>;
+
+pub fn diagnose(
+    claim: Claim,
+    history: &History,
+    reading: Reading,
+    checker: &mut Checker,
+) -> Diagnosis {
+    let carrier = |loc, until| Carrier {
+        loc,
+        filled_by: history.writes_before(loc, until).last().copied(),
+        until,
+    };
+    let carriers = std::iter::successors(Some(carrier(reading.loc, history.now)), |later| {
+        match later.filled_by? {
+            Write { effect: Effect::Move { from }, time, .. } => Some(carrier(from, time)),
+            _ => None,
+        }
+    });
+    let (mut names, mut next) = (Vec::new(), Some((reading.var, history.now)));
+    while let Some((var, until)) = next {
+        let assignment = history.assignments_before(var, until).last();
+        names.push((var, assignment.map_or(0, |assignment| assignment.time)));
+        next = assignment.and_then(|assignment| Some((assignment.copied_from?, assignment.time)));
+    }
+    let inquiry = Inquiry { claim, history, reading, carriers: carriers.collect(), names };
+    let symptoms = [
+        inquiry.cyclic_copy(),
+        inquiry.stale_back_edge(),
+        inquiry.lost_pass_through(checker),
+        inquiry.wrong_constant(),
+        inquiry.never_stored(),
+        inquiry.overwritten(),
+    ];
+    let mut symptoms = symptoms.into_iter().flatten();
+    let (cause, culprit) = symptoms.next().unwrap_or_else(|| inquiry.missing_move(checker));
+    let path =
+        [Function::ENTRY].into_iter().chain(history.crossings.iter().map(|edge| edge.to)).collect();
+    Diagnosis { reading, cause, culprit, also: symptoms.map(|(cause, _)| cause).collect(), path }
+}
+
+impl Inquiry<'_> {
+    fn carrier_at(&self, time: u32) -> Loc {
+        self.carriers[self.carriers.partition_point(|carrier| carrier.until >= time) - 1].loc
+    }
+
+    fn name_at(&self, time: u32) -> Var {
+        self.names
+            [self.names.partition_point(|&(_, since)| since >= time).min(self.names.len() - 1)]
+        .0
+    }
+
+    /// The edges that the expected value had to cross.
+    fn crossings(&self) -> &[Crossing] {
+        let (all, born) = (&self.history.crossings, self.names[self.names.len() - 1].1);
+        &all[all.partition_point(|edge| edge.time < born)..]
+    }
+
+    /// A location that holds the expected value at that time; a slot before a register.
+    fn holder(&self, time: u32) -> Option<Loc> {
+        self.history
+            .writes
+            .keys()
+            .copied()
+            .filter(|&loc| self.history.held(loc, time) == self.reading.expected)
+            .max()
+    }
+
+    /// The last write that took the expected value out of a carrier before the carrier was read.
+    fn loss(&self, carrier: &Carrier) -> Option<Write> {
+        let writes = self.history.writes_before(carrier.loc, carrier.until);
+        writes.iter().rev().find(|write| write.old == self.reading.expected).copied()
+    }
+
+    /// The losses of the carriers that are worth a search: a long loop makes the chain endless.
+    fn losses(&self) -> impl Iterator<Item = (&Carrier, Write)> {
+        const SEARCHED: usize = 256;
+        self.carriers
+            .iter()
+            .take(SEARCHED)
+            .filter_map(|carrier| Some((carrier, self.loss(carrier)?)))
+    }
+
+    fn missing_copy(&self, edge: Crossing) -> MissingCopy {
+        MissingCopy {
+            edge,
+            var: self.name_at(edge.time),
+            to: self.carrier_at(edge.time),
+            from: self.holder(edge.time),
+        }
+    }
+
+    fn cyclic_copy(&self) -> Symptom {
+        self.carriers.windows(2).find_map(|pair| {
+            let reader = pair[0].filled_by?;
+            let writes = self.history.writes_before(pair[1].loc, reader.time);
+            let mut same_run = writes.iter().rev().take_while(|write| write.run == reader.run);
+            let is_move =
+                |write: &Write| matches!(write.effect, Effect::Move { .. } | Effect::Constant);
+            let guilty =
+                same_run.find(|write| write.old == self.reading.expected && is_move(write))?;
+            Some((Cause::CyclicCopy, Culprit::Write(*guilty)))
+        })
+    }
+
+    fn stale_back_edge(&self) -> Symptom {
+        let (history, back_edges) = (self.history, back_edges(self.claim.function));
+        let mut last_arrival = FxHashMap::default();
+        let first_crossed = history.crossings.len() - self.crossings().len();
+        history.crossings.iter().enumerate().find_map(|(position, &edge)| {
+            let earlier = last_arrival.insert(edge.to, edge.time)?;
+            if position < first_crossed || !back_edges.contains(&(edge.from, edge.to)) {
+                return None;
+            }
+            let (loc, var) = (self.carrier_at(edge.time), self.name_at(edge.time));
+            let entered_with = history.value(var, earlier);
+            if entered_with == self.reading.expected || history.held(loc, earlier) != entered_with {
+                return None;
+            }
+            let mut since = history
+                .assignments_before(var, edge.time)
+                .iter()
+                .rev()
+                .take_while(|it| it.time > earlier);
+            let is_older_value = self.reading.found == entered_with
+                || since.any(|it| it.token == self.reading.found);
+            let fits = (is_older_value && self.reading.found != Token::Nothing)
+                || self.holder(edge.time).is_some();
+            fits.then(|| (Cause::StaleBackEdge, Culprit::Edge(self.missing_copy(edge))))
+        })
+    }
+
+    fn lost_pass_through(&self, checker: &mut Checker) -> Symptom {
+        let function = self.claim.function;
+        let last_loss = self.losses().map(|(_, loss)| loss.time).max();
+        let mut tried = FxHashSet::default();
+        let passed_through = self.crossings().windows(2).filter(|pair| {
+            let (block, var) = (pair[0].to, self.name_at(pair[0].time));
+            let mentions = |inst| function.operands(inst).iter().any(|operand| operand.var == var);
+            last_loss.is_none_or(|time| time < pair[1].time)
+                && tried.insert((block, var))
+                && !function.insts(block).any(mentions)
+        });
+        // If the value was destroyed for good on the way, no copy at an edge would have saved it.
+        let mut unsaved = passed_through
+            .filter(|pair| last_loss.is_none() || self.holder(pair[1].time).is_some());
+        let last_resort = unsaved.next()?[1];
+        let copy = self.edge_to_blame(checker).unwrap_or_else(|| self.missing_copy(last_resort));
+        Some((Cause::LostPassThrough, Culprit::Edge(copy)))
+    }
+
+    /// The edge at which the value is still there, but not where the target expects it: one whose
+    /// target gets it there over another edge, or else the last.
+    fn edge_to_blame(&self, checker: &mut Checker) -> Option<MissingCopy> {
+        const SEARCHED: usize = 16;
+        let last_loss = self.losses().map(|(_, loss)| loss.time).max().unwrap_or(0);
+        let edges =
+            self.crossings().iter().rev().take_while(|edge| edge.time > last_loss).take(SEARCHED);
+        let copies: Vec<MissingCopy> = edges.map(|&edge| self.missing_copy(edge)).collect();
+        let at_a_join = copies.iter().find(|copy| {
+            checker.another_edge_delivers(
+                self.claim,
+                copy.edge.code_to,
+                copy.edge.code_from,
+                copy.to,
+                copy.var,
+            )
+        });
+        at_a_join.or(copies.iter().find(|copy| copy.from.is_some())).copied()
+    }
+
+    fn root(&self) -> &Carrier {
+        &self.carriers[self.carriers.len() - 1]
+    }
+
+    fn wrong_constant(&self) -> Symptom {
+        let load = self.root().filled_by.filter(|write| write.effect == Effect::Constant)?;
+        // A load that lands on the value destroys it; whether its constant is right is another matter.
+        let is_only_source = self.losses().next().is_none()
+            || self.history.assignments[&self.reading.var].iter().any(|it| it.token == load.new);
+        is_only_source.then_some((Cause::WrongConstant, Culprit::Write(load)))
+    }
+
+    fn never_stored(&self) -> Symptom {
+        let slot = self.carriers.iter().find(|carrier| carrier.loc.is_slot())?;
+        let was_stored = self.losses().any(|(carrier, _)| carrier.loc.is_slot());
+        let is_a_slot = self.claim.storage == crate::code::Storage::Machine;
+        (is_a_slot
+            && !was_stored
+            && slot.filled_by.is_none_or(|store| store.time < self.names[self.names.len() - 1].1))
+        .then_some((Cause::NeverStored, Culprit::Unfilled(slot.loc)))
+    }
+
+    fn overwritten(&self) -> Symptom {
+        let (_, loss) =
+            self.losses().max_by_key(|(carrier, loss)| (carrier.loc.is_slot(), loss.time))?;
+        let is_call = matches!(self.claim.code.steps[loss.step], Step::Inst { origin, .. } if self.claim.function.op(origin).callee().is_some());
+        let cause = match loss.effect {
+            _ if loss.loc.is_slot() && self.claim.storage == crate::code::Storage::Machine => {
+                Cause::SlotReused
+            }
+            _ if is_call => Cause::DestroyedByCall,
+            Effect::Clobber => Cause::Clobbered,
+            Effect::Def | Effect::Undef => Cause::OverwrittenByDef,
+            Effect::Move { .. } | Effect::Constant | Effect::Overlap => Cause::OverwrittenByMove,
+        };
+        Some((cause, Culprit::Write(loss)))
+    }
+
+    fn missing_move(&self, checker: &mut Checker) -> (Cause, Culprit) {
+        let born = self.names[self.names.len() - 1].1;
+        let awaited_in = self.carrier_at(born + 1);
+        (
+            Cause::MissingMove,
+            self.edge_to_blame(checker).map_or(Culprit::Unfilled(awaited_in), Culprit::Edge),
+        )
+    }
+}
+
+/// The edges that lead to a block still open in a depth-first search.
+fn back_edges(function: &Function) -> FxHashSet<(Block, Block)> {
+    let (mut seen, mut open) =
+        (vec![false; function.block_count()], vec![false; function.block_count()]);
+    let (mut found, mut stack) = (FxHashSet::default(), vec![(Function::ENTRY, 0)]);
+    while let Some((block, taken)) = stack.pop() {
+        let next = function.successors(block).get(taken);
+        (seen[block.index()], open[block.index()]) = (true, next.is_some());
+        let Some(&next) = next else { continue };
+        stack.push((block, taken + 1));
+        if open[next.index()] {
+            found.insert((block, next));
+        } else if !seen[next.index()] {
+            stack.push((next, 0));
+        }
+    }
+    found
+}

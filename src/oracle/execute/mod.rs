@@ -1,0 +1,125 @@
+//! The reference interpreter and the simulated machine.
+
+mod compare;
+mod engine;
+mod heap;
+mod image;
+mod meaning;
+
+pub use compare::{Comparison, Difference, Ending, Misread};
+pub use engine::Halt;
+
+use crate::code::Code;
+use crate::ir::{Func, Program};
+use crate::target::Machine;
+use engine::{Engine, Observer};
+use image::Image;
+use std::io::{self, Write};
+
+/// One program on the interpreter, or its target code alone on the machine.
+#[derive(Default)]
+pub struct Runner {
+    image: Image,
+    engine: Engine,
+}
+
+/// The successors that one call of a function took, in order.
+#[derive(Clone, Debug, Default)]
+pub struct Activation {
+    pub func: Func,
+    pub choices: Vec<u32>,
+}
+
+impl Runner {
+    pub fn load_program(&mut self, program: &Program) {
+        self.image.load_program(program);
+    }
+
+    /// The code must have passed the checker's range test.
+    pub fn load_code(&mut self, program: &Program, machine: &Machine, code: &Code) {
+        self.image.load_code(program, machine, code);
+    }
+
+    /// Runs `main`, and writes what it prints as it goes.
+    pub fn run(&mut self, inputs: &[u64], fuel: u64, out: &mut impl Write) -> io::Result<Ending> {
+        const STRIDE: u64 = 1 << 14;
+        self.engine.start(&self.image, inputs);
+        loop {
+            let halt = self.engine.run(&self.image, STRIDE.min(fuel - self.engine.steps), &mut ());
+            self.engine.output.iter().try_for_each(|printed| printed.write(out))?;
+            self.engine.drain_output();
+            if halt != Halt::OutOfFuel || self.engine.steps == fuel {
+                let Engine { site, steps, cost, .. } = self.engine;
+                return Ok(Ending { halt, at: self.image.locate(site), steps, cost });
+            }
+        }
+    }
+
+    fn observe(&mut self, inputs: &[u64], fuel: u64, observer: &mut impl Observer) -> Halt {
+        self.engine.start(&self.image, inputs);
+        self.engine.run(&self.image, fuel, observer)
+    }
+
+    /// Runs `main` for its ending alone, and tells how many instructions ran.
+    pub fn dry_run(&mut self, inputs: &[u64], fuel: u64) -> (Halt, u64) {
+        (self.observe(inputs, fuel, &mut ()), self.engine.steps)
+    }
+
+    /// How often each edge of each function is taken.
+    pub fn edge_counts(&mut self, inputs: &[u64], fuel: u64, counts: &mut EdgeCounts) {
+        crate::buffers::refill(&mut counts.counts, self.image.edges.len(), 0);
+        counts.first_edges.clear();
+        counts.first_edges.extend(self.image.routines.iter().map(|routine| routine.first_edge));
+        self.observe(inputs, fuel, counts);
+    }
+
+    /// The paths of the calls that ended, and of those still open, outermost first.
+    pub fn paths(&mut self, inputs: &[u64], fuel: u64) -> Paths {
+        let main = Activation { func: self.image.main, choices: Vec::new() };
+        let mut paths = Paths { ended: Vec::new(), open: vec![main] };
+        if self.observe(inputs, fuel, &mut paths) == Halt::Finished {
+            paths.leave();
+        }
+        paths
+    }
+}
+
+#[derive(Default)]
+pub struct EdgeCounts {
+    counts: Vec<u64>,
+    first_edges: Vec<u32>,
+}
+
+impl EdgeCounts {
+    /// The counts by the edges' numbers in the function.
+    pub fn of(&self, func: Func) -> &[u64] {
+        &self.counts[self.first_edges[func.index()] as usize..]
+    }
+}
+
+impl Observer for EdgeCounts {
+    fn edge(&mut self, id: u32, _: u32) {
+        self.counts[id as usize] += 1;
+    }
+}
+
+pub struct Paths {
+    pub ended: Vec<Activation>,
+    pub open: Vec<Activation>,
+}
+
+impl Observer for Paths {
+    fn edge(&mut self, _: u32, index: u32) {
+        if let Some(current) = self.open.last_mut() {
+            current.choices.push(index);
+        }
+    }
+
+    fn call(&mut self, func: Func) {
+        self.open.push(Activation { func, choices: Vec::new() });
+    }
+
+    fn leave(&mut self) {
+        self.ended.extend(self.open.pop());
+    }
+}

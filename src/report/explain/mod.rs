@@ -1,0 +1,1 @@
+//! Every step of the method for one program, as text, JSON, DOT and HTML.

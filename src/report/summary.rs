@@ -1,0 +1,156 @@
+//! The closing report of a run, as text and as JSON.
+
+use super::explain_failure;
+use crate::code::Overhead;
+use crate::fixture::{self, one_line};
+use crate::generate::Features;
+use crate::harness::{Exercise, Harness};
+use crate::soak::{Group, Outcome};
+use crate::spelling::counted;
+use serde_json::{Value, json};
+use std::fmt::Write;
+
+/// Later findings get one line each, and `replay` explains them.
+const EXPLAINED_FINDINGS: usize = 3;
+
+/// The program of a finding, and why its code is wrong.
+pub fn explain_group(group: &Group, harness: &mut Harness, has_colours: bool) -> String {
+    let Ok(document) = fixture::parse(&group.fixture, None) else {
+        return super::describe_failure(&group.failure).render(has_colours);
+    };
+    let case = &document.case;
+    let mut diagnostic = if group.repeats {
+        explain_failure(harness, case, &group.failure)
+    } else {
+        super::describe_failure(&group.failure)
+    };
+    if !group.repeats {
+        diagnostic.notes.push("the case does not fail when it is judged alone, so the subject may keep state or depend on timing".into());
+    }
+    let program = if group.instructions <= 40 {
+        crate::text::print_program(&case.program, &case.machine)
+    } else {
+        String::new()
+    };
+    let split =
+        Some(case.split.text(&case.program)).filter(|split| split != "none" && !program.is_empty());
+    format!(
+        "{program}{}\n{}\n",
+        split.map(|split| format!("split at: {split}\n")).unwrap_or_default(),
+        diagnostic.render(has_colours)
+    )
+}
+
+pub fn headline(group: &Group) -> String {
+    let Group { failure, allocator, needs, instructions, .. } = group;
+    let index =
+        group.case_index.map(|index| format!(", first in case {index}")).unwrap_or_default();
+    let (size, occurrences) =
+        (counted(*instructions, "instruction"), counted(group.occurrences, "case"));
+    format!(
+        "{} {} in {}: {size}; needs {needs}; {occurrences}{index}",
+        failure.kind(),
+        failure.cause,
+        one_line(allocator)
+    )
+}
+
+/// Each new finding, the first few in full.
+pub fn findings_text(outcome: &Outcome, harness: &mut Harness, has_colours: bool) -> String {
+    let mut text = String::new();
+    for (position, group) in outcome.findings().enumerate() {
+        let _ = writeln!(text, "finding {}: {}", position + 1, headline(group));
+        match (&group.path, &group.save_error) {
+            (Some(path), _) => {
+                _ = writeln!(text, "  saved as {}", one_line(&path.to_string_lossy()))
+            }
+            (_, error) => {
+                _ = writeln!(
+                    text,
+                    "  not saved{}; the fixture is:\n\n{}",
+                    error.as_ref().map(|error| format!(" ({error})")).unwrap_or_default(),
+                    group.fixture
+                )
+            }
+        }
+        if position < EXPLAINED_FINDINGS {
+            let _ = writeln!(text, "\n{}", explain_group(group, harness, has_colours));
+        }
+    }
+    text
+}
+
+/// What was judged and exercised. `expected` holds the features that the run could draw.
+pub fn tally_text(outcome: &Outcome, expected: Features) -> String {
+    let tally = &outcome.tally;
+    let (cases, rate) =
+        (counted(tally.cases, "case"), tally.instructions as f64 / outcome.seconds.max(1e-9));
+    let mut text = format!(
+        "judged {cases} ({} instructions) in {:.1} s, {rate:.0} instructions/s\n",
+        tally.instructions, outcome.seconds
+    );
+    for ((_, _, name), frequency) in Exercise::ALL.iter().zip(tally.exercised) {
+        let share = 100.0 * frequency.cases as f64 / tally.cases.max(1) as f64;
+        let _ = writeln!(text, "  {name:<26}{:>12}  in {share:>5.1}% of cases", frequency.total);
+    }
+    let executed =
+        Overhead::ALL.map(|kind| format!("{} {}", tally.executed.of(kind), kind.mnemonic()));
+    let _ = writeln!(
+        text,
+        "  {:<26}{:>12}\n  executed: {}",
+        "skipped cases",
+        tally.skipped_cases(),
+        executed.join(", ")
+    );
+    for (reason, cases) in &tally.skipped {
+        let _ = writeln!(text, "  skipped {}: {}", counted(*cases, "case"), one_line(reason));
+    }
+    if !(expected - tally.features).is_empty() {
+        let _ = writeln!(text, "  never occurred: {}", expected - tally.features);
+    }
+    for group in outcome.groups.iter().filter(|group| group.is_known && group.occurrences > 0) {
+        let _ = writeln!(text, "known: {}", headline(group));
+    }
+    text
+}
+
+fn group_json(group: &Group) -> Value {
+    json!({
+        "kind": group.failure.kind(),
+        "cause": group.failure.cause,
+        "allocator": group.allocator,
+        "case_index": group.case_index,
+        "instructions": group.instructions,
+        "fixture": group.path.as_ref().map(|path| path.to_string_lossy()),
+        "message": group.failure.message,
+        "site": group.failure.site,
+        "needs": group.needs,
+        "occurrences": group.occurrences,
+        "repeats": group.repeats,
+        "text": group.fixture,
+    })
+}
+
+/// The object that `fuzz`, `check` and `replay` print with `--json`.
+pub fn json(outcome: &Outcome) -> Value {
+    let tally = &outcome.tally;
+    let exercised = Exercise::ALL
+        .iter()
+        .zip(tally.exercised)
+        .map(|((_, key, _), frequency)| (key.to_string(), json!(frequency)));
+    let executed = Overhead::ALL
+        .iter()
+        .map(|&kind| (kind.mnemonic().to_string(), json!(tally.executed.of(kind))));
+    let known = outcome.groups.iter().filter(|group| group.is_known && group.occurrences > 0);
+    json!({
+        "cases": tally.cases,
+        "skipped": tally.skipped_cases(),
+        "instructions": tally.instructions,
+        "seconds": outcome.seconds,
+        "findings": outcome.findings().map(group_json).collect::<Vec<_>>(),
+        "known": known.map(group_json).collect::<Vec<_>>(),
+        "skip_reasons": tally.skipped,
+        "exercised": Value::Object(exercised.collect()),
+        "executed": Value::Object(executed.collect()),
+    })
+}

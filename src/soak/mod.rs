@@ -1,0 +1,267 @@
+//! Judges many generated cases on a rayon pool.
+//!
+//! A case depends on the seed and its index alone, and failures are grouped in case order. The
+//! outcome of a given number of cases is therefore the same with any number of workers.
+
+mod ledger;
+mod outcome;
+mod triage;
+
+pub use outcome::{Breakdown, Group, Outcome, Tally};
+pub use triage::{Attribution, attribute, investigate, load_known};
+
+use crate::fixture::{self, Folder};
+use crate::generate::{Generator, Recipe};
+use crate::harness::{Case, Judge, Mix, Verdict};
+use crate::minimize::{Failing, with_explicit_points};
+use ledger::{Batch, Entry, Ledger};
+use serde::{Deserialize, Serialize};
+use std::ops::Range;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+/// The cases that a worker claims at once, unless an allocator wants more.
+const BATCH: u64 = 32;
+/// As much as a main thread has, so that a subject overflows its stack in both or in neither.
+const STACK_BYTES: usize = 8 << 20;
+const PROGRESS_EVERY: Duration = Duration::from_millis(100);
+
+/// Share `number` of `count`, counted from 1: every `count`th case.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Shard {
+    pub number: u64,
+    pub count: u64,
+}
+
+impl Shard {
+    pub const WHOLE: Self = Self { number: 1, count: 1 };
+
+    /// The index in the whole run of this shard's case `ordinal`.
+    pub fn index(self, ordinal: u64) -> u64 {
+        ordinal.saturating_mul(self.count).saturating_add(self.number - 1)
+    }
+
+    /// How many of the run's first `cases` are this shard's.
+    pub fn share(self, cases: u64) -> u64 {
+        cases.saturating_sub(self.number - 1).div_ceil(self.count)
+    }
+
+    /// The least number of cases of the whole run that gives this shard `done`.
+    pub fn cases_for(self, done: u64) -> u64 {
+        done.checked_sub(1).map_or(0, |last| self.index(last) + 1)
+    }
+}
+
+impl std::str::FromStr for Shard {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        let numbers = text
+            .split_once('/')
+            .and_then(|(number, count)| Some((number.parse().ok()?, count.parse().ok()?)));
+        let valid = numbers.filter(|&(number, count)| (1..=count).contains(&number));
+        valid
+            .map(|(number, count)| Self { number, count })
+            .ok_or("expected I/N with I from 1 to N, such as 2/4")
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Soak {
+    pub mix: Mix,
+    pub seed: u64,
+    /// Of the whole run, over all shards.
+    pub cases: Option<u64>,
+    pub time: Option<Duration>,
+    pub shard: Shard,
+    /// 0 is one for each core.
+    pub jobs: usize,
+    pub folder: Option<Folder>,
+    pub stops_at_first: bool,
+}
+
+/// How a soak meets the world.
+pub struct Hooks<'a> {
+    /// Makes the judge of one worker, on that worker's thread.
+    pub judge: &'a (dyn Fn() -> Box<dyn Judge> + Sync),
+    /// Sees the outcome so far, a few times a second and after each new group.
+    pub progress: &'a (dyn Fn(&Outcome) + Sync),
+    /// Ends the run soon, with all that it has.
+    pub interrupt: &'a AtomicBool,
+}
+
+struct Shared<'a> {
+    soak: &'a Soak,
+    hooks: &'a Hooks<'a>,
+    deadline: Option<Instant>,
+    next: AtomicU64,
+    is_closed: AtomicBool,
+    ledger: Mutex<(Ledger<'a>, Instant)>,
+}
+
+impl Soak {
+    /// With no limit, on all cores, keeping no files.
+    pub fn new(mix: Mix, seed: u64) -> Self {
+        Self {
+            mix,
+            seed,
+            cases: None,
+            time: None,
+            shard: Shard::WHOLE,
+            jobs: 0,
+            folder: None,
+            stops_at_first: false,
+        }
+    }
+
+    /// Goes on from `outcome`, which for a new run holds only the known groups.
+    pub fn run(&self, outcome: Outcome, hooks: &Hooks) -> Result<Outcome, String> {
+        let pool =
+            rayon::ThreadPoolBuilder::new().num_threads(self.jobs).stack_size(STACK_BYTES).build();
+        let pool = pool.map_err(|error| format!("cannot start the workers: {error}"))?;
+        let left =
+            self.time.map(|time| time.saturating_sub(Duration::from_secs_f64(outcome.seconds)));
+        let shared = Shared {
+            soak: self,
+            hooks,
+            deadline: left.and_then(|left| Instant::now().checked_add(left)),
+            next: AtomicU64::new(outcome.done),
+            is_closed: AtomicBool::new(false),
+            ledger: Mutex::new((Ledger::new(self, outcome, hooks.interrupt), Instant::now())),
+        };
+        let first = shared.next.load(Relaxed);
+        pool.broadcast(|_| Worker::new(&shared, first).run());
+        Ok(std::mem::take(&mut shared.ledger().0.outcome))
+    }
+
+    /// This shard's case `ordinal`.
+    pub fn case(&self, ordinal: u64) -> Case {
+        self.mix.case(&Recipe::of_case(self.seed, self.shard.index(ordinal)))
+    }
+}
+
+impl<'a> Shared<'a> {
+    fn ledger(&self) -> MutexGuard<'_, (Ledger<'a>, Instant)> {
+        self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+struct Worker<'a> {
+    shared: &'a Shared<'a>,
+    /// This case is judged however late it is, so that a run resumed after a hang still names it.
+    first_of_run: u64,
+    judge: Box<dyn Judge>,
+    generator: Generator,
+    case: Case,
+    /// A copy of the ledger's, so that failures of old bugs are sorted out in parallel.
+    groups: Vec<Group>,
+}
+
+impl<'a> Worker<'a> {
+    fn new(shared: &'a Shared<'a>, first_of_run: u64) -> Self {
+        let (judge, case, groups) = (
+            (shared.hooks.judge)(),
+            shared.soak.mix.blank_case(),
+            shared.ledger().0.outcome.groups.clone(),
+        );
+        Self { shared, first_of_run, judge, generator: Generator::default(), case, groups }
+    }
+
+    fn must_stop(&self, ordinal: u64) -> bool {
+        let Shared { hooks, deadline, is_closed, .. } = self.shared;
+        let is_late = ordinal != self.first_of_run
+            && deadline.is_some_and(|deadline| Instant::now() >= deadline);
+        is_late || is_closed.load(Relaxed) || hooks.interrupt.load(Relaxed)
+    }
+
+    fn run(&mut self) {
+        let Shared { soak, hooks, next, is_closed, .. } = self.shared;
+        let (end, size) = (
+            soak.cases.map_or(u64::MAX, |cases| soak.shard.share(cases)),
+            BATCH.max(soak.mix.batch_size as u64),
+        );
+        loop {
+            let first = next.fetch_add(size, Relaxed);
+            if first >= end || self.must_stop(first) {
+                return;
+            }
+            let batch = self.judge_batch(first..end.min(first + size));
+            let (ledger, last_progress) = &mut *self.shared.ledger();
+            let groups_before = ledger.outcome.groups.len();
+            ledger.submit(first, batch, &mut *self.judge);
+            is_closed.fetch_or(ledger.is_closed, Relaxed);
+            self.groups.extend_from_slice(&ledger.outcome.groups[self.groups.len()..]);
+            if ledger.outcome.groups.len() > groups_before
+                || last_progress.elapsed() >= PROGRESS_EVERY
+            {
+                (hooks.progress)(&ledger.outcome);
+                *last_progress = Instant::now();
+            }
+        }
+    }
+
+    fn judge_batch(&mut self, ordinals: Range<u64>) -> Batch {
+        let soak = self.shared.soak;
+        let is_prefetched = soak.mix.batch_size > 1;
+        if is_prefetched {
+            self.judge
+                .prefetch(&ordinals.clone().map(|ordinal| soak.case(ordinal)).collect::<Vec<_>>());
+        }
+        let mut batch = Batch { entries: Vec::new(), is_whole: true };
+        let (mut passes, mut run) = (Tally::default(), 0);
+        for ordinal in ordinals {
+            // What has been prefetched is paid for.
+            if !is_prefetched && self.must_stop(ordinal) {
+                batch.is_whole = false;
+                break;
+            }
+            match self.judge_case(soak.shard.index(ordinal), &mut passes) {
+                None => run += 1,
+                Some(entry) => batch.entries.extend([
+                    (std::mem::take(&mut run), Entry::Counted(std::mem::take(&mut passes))),
+                    (1, entry),
+                ]),
+            }
+        }
+        batch.entries.push((run, Entry::Counted(passes)));
+        batch
+    }
+
+    /// Counts a pass or a skip in `passes`; anything else gets an entry of its own.
+    fn judge_case(&mut self, index: u64, passes: &mut Tally) -> Option<Entry> {
+        let soak = self.shared.soak;
+        let features =
+            soak.mix.draw(&Recipe::of_case(soak.seed, index), &mut self.generator, &mut self.case);
+        let verdict = self.judge.judge(&self.case);
+        let (size, exercised) = (
+            self.case.program.size(),
+            crate::harness::Exercised { features, ..self.judge.exercised() },
+        );
+        match verdict {
+            Verdict::Passed => passes.count(size, &exercised),
+            Verdict::Skipped(reason) => passes.skip(reason, 1),
+            Verdict::Unavailable(message) => {
+                return Some(Entry::Broke(Breakdown::Unavailable(message)));
+            }
+            Verdict::Bug(message) => {
+                let fixture = fixture::print(&with_explicit_points(&self.case), None, None);
+                return Some(Entry::Broke(Breakdown::Bug {
+                    message: format!("case {index}: {message}"),
+                    fixture,
+                }));
+            }
+            Verdict::Failed(failure) => {
+                let (mut tally, failing) =
+                    (Tally::default(), Failing { case: self.case.clone(), failure });
+                tally.count(size, &exercised);
+                let group = match attribute(failing.clone(), &self.groups, &mut *self.judge) {
+                    Attribution::Known(position) => Ok(position),
+                    Attribution::New(_) => Err(Box::new(failing)),
+                };
+                return Some(Entry::Failed { tally, index, group });
+            }
+        }
+        None
+    }
+}

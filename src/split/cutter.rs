@@ -1,0 +1,313 @@
+//! Cuts live ranges at the chosen points, and joins the pieces with real copies.
+//!
+//! A *piece* is a variable within one block, between two points. Pieces that meet over an edge
+//! without a point are one name; at a point, a copy hands the value from one name to the next.
+
+use super::{Handover, Layout, Point, Rules, Site};
+use crate::analysis::{Analysis, LiveSet};
+use crate::buffers::{Lists, Partition, refill};
+use crate::ir::{Block, Function, Inst, Op, Var};
+use crate::text::{FreshNames, label_stem};
+
+const NONE: u32 = u32::MAX;
+
+#[derive(Default)]
+pub struct Cutter {
+    pieces: Partition,
+    /// The variable of each piece. The first pieces are the analysis's block entries.
+    piece_vars: Vec<Var>,
+    operand_pieces: Vec<u32>,
+    /// For each variable, the block being cut if it has a piece there, and that piece.
+    current: Vec<(Option<Block>, u32)>,
+    is_cut: Vec<bool>,
+    /// The mark of the last site that named the variable.
+    chosen_at: Vec<u32>,
+    /// `(to, from)` pieces, keyed by edge, or by the number of edges plus an instruction.
+    found: Vec<(u32, (u32, u32))>,
+    copies: Lists<(u32, u32)>,
+    live: LiveSet,
+    piece_names: Vec<u32>,
+    block_ids: Vec<Block>,
+    pairs: Vec<(Var, Var)>,
+    /// For each variable of the result: the source's variable, and the first block that has it.
+    origins: Vec<(Var, Block)>,
+}
+
+/// What to split, and how.
+#[derive(Clone, Copy)]
+pub struct Job<'a> {
+    pub function: &'a Function,
+    pub analysis: &'a Analysis,
+    /// This function's points, sorted.
+    pub points: &'a [Point],
+    pub layout: Layout,
+    pub rules: &'a Rules,
+}
+
+impl Job<'_> {
+    fn points_at(&self, site: Site) -> &[Point] {
+        let rest = &self.points[self.points.partition_point(|point| point.site < site)..];
+        &rest[..rest.iter().take_while(|point| point.site == site).count()]
+    }
+}
+
+impl Cutter {
+    /// Writes the split function to `out`, without its unreachable blocks.
+    pub fn split(&mut self, job: Job, out: &mut Function) {
+        let Job { function, analysis, .. } = job;
+        self.pieces.reset(analysis.liveness.entry_count());
+        self.piece_vars.clear();
+        self.piece_vars
+            .extend(function.blocks().flat_map(|block| analysis.liveness.live_in(block)));
+        refill(&mut self.operand_pieces, function.operands.len(), NONE);
+        refill(&mut self.current, function.var_count(), (None, NONE));
+        refill(&mut self.chosen_at, function.var_count(), NONE);
+        refill(
+            &mut self.is_cut,
+            function.var_count(),
+            job.points.iter().any(|point| point.var.is_none()),
+        );
+        job.points
+            .iter()
+            .filter_map(|point| point.var)
+            .for_each(|var| self.is_cut[var.index()] = true);
+        self.found.clear();
+        for block in analysis.cfg.layout() {
+            self.cut_edges(job, block);
+            self.cut_block(job, block);
+        }
+        self.copies.group(function.targets.len() + function.inst_count(), &self.found);
+        self.write(job, out);
+    }
+
+    fn new_piece(&mut self, block: Block, var: Var) -> u32 {
+        self.piece_vars.push(var);
+        self.current[var.index()] = (Some(block), self.pieces.add());
+        self.current[var.index()].1
+    }
+
+    #[inline]
+    fn piece(&mut self, block: Block, var: Var) -> u32 {
+        match self.current[var.index()] {
+            (owner, piece) if owner == Some(block) => piece,
+            _ => self.new_piece(block, var),
+        }
+    }
+
+    /// Marks the variables that the points name, and tells whether one of them stands for all.
+    fn choose(&mut self, points: &[Point], mark: u32) -> bool {
+        points
+            .iter()
+            .filter_map(|point| point.var)
+            .for_each(|var| self.chosen_at[var.index()] = mark);
+        points.first().is_some_and(|point| point.var.is_none())
+    }
+
+    fn cut_edges(&mut self, job: Job, from: Block) {
+        let Job { function, analysis, .. } = job;
+        for (successor, (edge, &to)) in
+            function.edges(from).zip(function.successors(from)).enumerate()
+        {
+            let edge = edge as u32;
+            let takes_all = self.choose(job.points_at(Site::Edge { to, from: None }), edge)
+                | self.choose(job.points_at(Site::Edge { to, from: Some(from) }), edge);
+            let live_in = analysis.liveness.entry_ids(to).zip(analysis.liveness.live_in(to));
+            for (position, (entry, &var)) in live_in.enumerate() {
+                let exit = self.piece(from, var);
+                if !takes_all && self.chosen_at[var.index()] != edge {
+                    self.pieces.join(entry as u32, exit);
+                } else if (job.rules.hands_on)(&Handover {
+                    function,
+                    cfg: &analysis.cfg,
+                    from,
+                    successor,
+                    to,
+                    var,
+                    position,
+                }) {
+                    self.found.push((edge, (entry as u32, exit)));
+                }
+            }
+        }
+    }
+
+    fn cut_block(&mut self, job: Job, block: Block) {
+        let Job { function, analysis, .. } = job;
+        let before = |inst| job.points.partition_point(|point| point.site < Site::Before(inst));
+        let mut points =
+            &job.points[before(function.first_inst(block))..before(function.terminator(block) + 1)];
+        if !points.is_empty() {
+            self.live.start_at_end(function, &analysis.liveness, block);
+        }
+        for inst in function.insts(block).rev() {
+            for id in function.operand_ids(inst) {
+                self.operand_pieces[id] = self.piece(block, function.operands[id].var);
+            }
+            if !points.is_empty() {
+                self.live.step_back(function, inst);
+                let here;
+                (points, here) = points
+                    .split_at(points.partition_point(|point| point.site < Site::Before(inst)));
+                self.cut_before(function, block, inst, here);
+            }
+        }
+        for (entry, &var) in
+            analysis.liveness.entry_ids(block).zip(analysis.liveness.live_in(block))
+        {
+            let first = self.piece(block, var);
+            self.pieces.join(entry as u32, first);
+        }
+    }
+
+    fn cut_before(&mut self, function: &Function, block: Block, inst: Inst, points: &[Point]) {
+        let mut vars: Vec<Var> = match points.first() {
+            Some(Point { var: None, .. }) => self.live.members().to_vec(),
+            _ => points
+                .iter()
+                .filter_map(|point| point.var)
+                .filter(|&var| self.live.contains(var))
+                .collect(),
+        };
+        vars.sort_unstable();
+        for var in vars {
+            let later = self.piece(block, var);
+            let earlier = self.new_piece(block, var);
+            self.found.push((function.targets.len() as u32 + inst.raw(), (later, earlier)));
+        }
+    }
+
+    /// The variable of `out` for a piece, which is first mentioned in `block` if it is new.
+    #[inline]
+    fn name(&mut self, function: &Function, piece: u32, block: Block, out: &mut Function) -> Var {
+        let var = self.piece_vars[piece as usize];
+        let key = if self.is_cut[var.index()] {
+            self.pieces.find(piece) as usize
+        } else {
+            self.pieces.len() + var.index()
+        };
+        if self.piece_names[key] == NONE {
+            self.piece_names[key] = out.add_var(function.type_of(var)).raw();
+            self.origins.push((var, block));
+        }
+        Var::from_raw(self.piece_names[key])
+    }
+
+    fn write_copy(
+        &mut self,
+        function: &Function,
+        key: usize,
+        (from, to): (Block, Block),
+        out: &mut Function,
+    ) {
+        self.pairs.clear();
+        for position in 0..self.copies[key].len() {
+            let (later, earlier) = self.copies[key][position];
+            let source = self.name(function, earlier, from, out);
+            let destination = self.name(function, later, to, out);
+            self.pairs.push((destination, source));
+        }
+        if !self.pairs.is_empty() {
+            out.push_plain(
+                Op::Copy,
+                self.pairs.iter().map(|pair| pair.0),
+                self.pairs.iter().map(|pair| pair.1),
+            );
+        }
+    }
+
+    fn write_adapters(&mut self, function: &Function, from: Block, out: &mut Function) {
+        for edge in function.edges(from) {
+            if !self.copies[edge].is_empty() {
+                let to = function.targets[edge];
+                self.write_copy(function, edge, (from, to), out);
+                out.push_plain(Op::Jump, [], []);
+                out.end_block(
+                    [self.block_ids[to.index()]],
+                    None,
+                    function.is_cold(from) || function.is_cold(to),
+                );
+            }
+        }
+    }
+
+    fn write(&mut self, job: Job, out: &mut Function) {
+        let Job { function, analysis, layout, .. } = job;
+        out.clear();
+        out.result = function.result;
+        self.origins.clear();
+        refill(&mut self.piece_names, self.pieces.len() + function.var_count(), NONE);
+        refill(&mut self.block_ids, function.block_count(), Function::ENTRY);
+        let mut next_id = Function::ENTRY;
+        for block in analysis.cfg.layout() {
+            self.block_ids[block.index()] = next_id;
+            let adapters = function.edges(block).filter(|&edge| !self.copies[edge].is_empty());
+            next_id += 1 + if layout == Layout::InPlace { adapters.count() } else { 0 };
+        }
+        for block in analysis.cfg.layout() {
+            for inst in function.insts(block) {
+                self.write_copy(
+                    function,
+                    function.targets.len() + inst.index(),
+                    (block, block),
+                    out,
+                );
+                let first = out.operands.len();
+                out.push_from(function, inst);
+                for (position, id) in (first..).zip(function.operand_ids(inst)) {
+                    out.operands[position].var =
+                        self.name(function, self.operand_pieces[id], block, out);
+                }
+            }
+            if layout == Layout::InPlace {
+                next_id = self.block_ids[block.index()] + 1;
+            }
+            let target = |edge: usize| match self.copies[edge] {
+                [] => self.block_ids[function.targets[edge].index()],
+                _ => {
+                    next_id += 1;
+                    next_id - 1
+                }
+            };
+            out.end_block(
+                function.edges(block).map(target),
+                function.block_origin(block),
+                function.is_cold(block),
+            );
+            if layout == Layout::InPlace {
+                self.write_adapters(function, block, out);
+            }
+        }
+        if layout == Layout::AtEnd {
+            analysis.cfg.layout().for_each(|block| self.write_adapters(function, block, out));
+        }
+    }
+
+    /// The source's variable behind each variable of the last result.
+    pub fn origins(&self) -> impl Iterator<Item = Var> {
+        self.origins.iter().map(|origin| origin.0)
+    }
+
+    /// Gives the last result names that a person can read: `a_T` for `a` in T, `E_T` for an adapter.
+    pub fn name_result(&self, source: &Function, out: &mut Function) {
+        let stem = |block| label_stem(&source.label(block));
+        let mut fresh = FreshNames::avoiding(source.vars().map(|var| source.var_name(var)));
+        let name = |&(var, block): &(Var, Block)| match source.var_name(var) {
+            name if self.is_cut[var.index()] => fresh.take(format!("{name}_{}", stem(block))),
+            name => name.into(),
+        };
+        out.names.vars = self.origins.iter().map(name).collect();
+        out.names.function.clone_from(&source.names.function);
+        let mut fresh = FreshNames::avoiding(source.blocks().map(|block| source.label(block)));
+        let mut labels = vec![String::new(); out.block_count()];
+        for block in out.blocks() {
+            let Some(from) = out.block_origin(block) else { continue };
+            labels[block.index()] = source.label(from).into();
+            for (&next, &to) in out.successors(block).iter().zip(source.successors(from)) {
+                if out.block_origin(next).is_none() {
+                    labels[next.index()] = fresh.take(format!("{}_{}", stem(from), stem(to)));
+                }
+            }
+        }
+        out.names.blocks = labels;
+    }
+}
