@@ -4,6 +4,7 @@ use super::{Analysis, LiveSet, Loops};
 use crate::generate::{Feature, Features};
 use crate::ir::{Constraint, Function, Inst, Op, Program, Time, Type};
 use crate::target::Machine;
+use crate::validate::Shape;
 
 /// Counts the values that must survive code that has no use for them.
 #[derive(Default)]
@@ -60,7 +61,7 @@ pub fn features_of(program: &Program, machine: &Machine) -> Features {
             function.operands.iter().any(|operand| function.type_of(operand.var) == Type::FLOAT),
         );
         for inst in analysis.cfg.layout().flat_map(|block| function.insts(block)) {
-            found = found | inst_features(function, inst);
+            found = found | inst_features(function, inst, machine);
             found.set(Feature::Recursion, function.op(inst).callee() == Some(func));
         }
     }
@@ -102,7 +103,7 @@ fn flow_features(function: &Function, analysis: &Analysis, loops: &Loops) -> Fea
     found
 }
 
-fn inst_features(function: &Function, inst: Inst) -> Features {
+fn inst_features(function: &Function, inst: Inst, machine: &Machine) -> Features {
     let (op, defs, uses) = (function.op(inst), function.defs(inst), function.uses(inst));
     let mut found = Features::NONE;
     found.set(Feature::Large, defs.len() + uses.len() > 64);
@@ -111,9 +112,7 @@ fn inst_features(function: &Function, inst: Inst) -> Features {
         found.set(Feature::ParallelCopies, defs.len() > 1);
         return found;
     }
-    let mut read: Vec<_> = uses.iter().map(|read| read.var).collect();
-    read.sort_unstable();
-    found.set(Feature::RepeatedUses, read.windows(2).any(|pair| pair[0] == pair[1]));
+    found = found | Features::of_repeats(uses);
     found.set(Feature::Calls, op.callee().is_some());
     found.set(Feature::TerminatorCalls, matches!(op, Op::Invoke(_)));
     if op.follows_convention() {
@@ -129,11 +128,6 @@ fn inst_features(function: &Function, inst: Inst) -> Features {
         matches!(def.constraint, Constraint::Register | Constraint::Limit(_) | Constraint::Tie(_))
     };
     found.set(Feature::TerminatorRegisterDefs, op.is_terminator() && defs.iter().any(is_open));
-    let is_repeated = |var| read[read.partition_point(|&other| other < var)..].get(1) == Some(&var);
-    found.set(
-        Feature::RepeatedStackUses,
-        uses.iter().any(|it| it.constraint == Constraint::Stack && is_repeated(it.var)),
-    );
     found.set(Feature::TerminatorDefs, op.is_terminator() && !defs.is_empty());
     found.set(Feature::MultipleDefs, defs.len() > 1);
     found.set(Feature::EarlyDefs, defs.iter().any(|def| def.time == Time::Early));
@@ -151,9 +145,6 @@ fn inst_features(function: &Function, inst: Inst) -> Features {
             matches!(operand.constraint, Constraint::Limit(n) if !n.is_power_of_two()),
         );
     }
-    found.set(
-        Feature::SeveralTies,
-        defs.iter().filter(|def| matches!(def.constraint, Constraint::Tie(_))).count() > 1,
-    );
-    found
+    let shape = Shape { defs, uses, clobbers: function.clobbers(inst) };
+    found | Features::of_ties(shape, &function.types, machine)
 }

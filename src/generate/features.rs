@@ -1,10 +1,12 @@
 //! The named shapes that the generator can make, and that an allocator can declare unsupported.
 
 use super::Dice;
-use crate::ir::{Constraint, Op, Operand};
+use crate::ir::{Constraint, Op, Operand, Time, Type};
 use crate::spelling::unknown;
-use crate::target::Machine;
+use crate::target::{Loc, Machine};
+use crate::validate::{Shape, fit};
 use serde::{Deserialize, Serialize};
+use smallvec::{SmallVec, smallvec};
 use std::ops::{BitAnd, BitOr, Sub};
 
 macro_rules! features {
@@ -53,6 +55,8 @@ features! {
     UnevenLimits "uneven-limits" 500 [Limits] "Limits that are not a power of two",
     Ties "ties" 280 [] "Defs in the register of a use",
     SeveralTies "several-ties" 600 [Ties MultipleDefs] "Several ties in one instruction",
+    ConstrainedTies "constrained-ties" 750 [Ties] "Ties to a use that is fixed or limited",
+    TightTies "tight-ties" 750 [Ties] "Ties that fit only because the other uses are early",
     EarlyDefs "early-defs" 250 [] "Defs that share no location with a use",
     LateUses "late-uses" 250 [] "Uses that share no location with a def or a clobber",
     Clobbers "clobbers" 280 [] "Clobbers on instructions that are not calls",
@@ -177,6 +181,42 @@ impl Features {
             kept.set(feature, keep(per_mille) & self.has(feature) & (needs - kept).is_empty());
         }
         kept
+    }
+
+    /// The features that come of one instruction's using a variable several times.
+    pub(crate) fn of_repeats(uses: &[Operand]) -> Self {
+        let mut sorted: SmallVec<[Operand; 8]> = uses.into();
+        sorted.sort_unstable_by_key(|read| read.var);
+        let mut found = Self::NONE;
+        for repeated in sorted.chunk_by(|a, b| a.var == b.var).filter(|alike| alike.len() > 1) {
+            found.set(Feature::RepeatedUses, true);
+            let has_stack_use = repeated.iter().any(|read| read.constraint == Constraint::Stack);
+            found.set(Feature::RepeatedStackUses, has_stack_use);
+        }
+        found
+    }
+
+    /// The features that build on [`Feature::Ties`], for an instruction that can be allocated.
+    pub(crate) fn of_ties(shape: Shape, types: &[Type], machine: &Machine) -> Self {
+        let tie = |def: &Operand| match def.constraint {
+            Constraint::Tie(to) => Some(usize::from(to)),
+            _ => None,
+        };
+        let (mut found, ties) = (Self::NONE, shape.defs.iter().filter_map(tie));
+        if ties.clone().next().is_none() {
+            return found;
+        }
+        found.set(Feature::SeveralTies, ties.clone().count() > 1);
+        let mut uses: SmallVec<[Operand; 8]> =
+            shape.uses.iter().map(|&read| Operand { time: Time::Late, ..read }).collect();
+        for to in ties {
+            uses[to].time = Time::Early;
+            found.set(Feature::ConstrainedTies, uses[to].constraint != Constraint::Register);
+        }
+        let mut places: SmallVec<[Loc; 8]> = smallvec![Loc::NONE; shape.defs.len() + uses.len()];
+        let is_loose = fit(Shape { uses: &uses, ..shape }, types, machine, &mut places);
+        found.set(Feature::TightTies, !is_loose);
+        found
     }
 
     pub(crate) fn of_machine(machine: &Machine) -> Self {

@@ -123,6 +123,7 @@ impl Operands {
             let to = dice.below(self.uses.len().min(64));
             let is_open = |read: &Operand| {
                 read.constraint.needs_register()
+                    && (read.constraint == Constraint::Register || has(ConstrainedTies))
                     && read.time == Time::Early
                     && class(read) == class(def)
             };
@@ -145,11 +146,9 @@ impl Operands {
 
     fn fits(&mut self, setting: Setting) -> bool {
         refill(&mut self.places, self.defs.len() + self.uses.len(), Loc::NONE);
-        fit(
-            Shape { defs: &self.defs, uses: &self.uses, clobbers: self.clobbers },
-            setting.types,
-            setting.machine,
-            &mut self.places,
-        )
+        let Setting { types, machine, features, .. } = setting;
+        let shape = Shape { defs: &self.defs, uses: &self.uses, clobbers: self.clobbers };
+        fit(shape, types, machine, &mut self.places)
+            && (features.has(TightTies) || !Features::of_ties(shape, types, machine).has(TightTies))
     }
 }

@@ -2,9 +2,10 @@
 
 use super::edit::{self, bare_block, generalize, remove_operands};
 use super::sketch::{Part, Sketch};
-use crate::generate::Feature;
+use crate::generate::{Feature, Features};
 use crate::ir::{Block, Constraint, DraftBlock, DraftInst, Func, Function, Op, Operand, Time};
 use crate::target::RegSet;
+use crate::validate::Shape;
 
 /// The result need not compute the same, or end, but it keeps as much else as it can.
 pub fn strip(sketch: &mut Sketch, feature: Feature) {
@@ -12,6 +13,18 @@ pub fn strip(sketch: &mut Sketch, feature: Feature) {
         Feature::Floats => _ = sketch.drop_floats(),
         Feature::Classes | Feature::WideSlots | Feature::Scratch => {
             super::machine::strip(sketch, feature)
+        }
+        Feature::ConstrainedTies | Feature::TightTies => {
+            for part in &mut sketch.parts {
+                let types = part.draft.types.clone();
+                for inst in part.draft.insts_mut() {
+                    let shape =
+                        Shape { defs: &inst.defs, uses: &inst.uses, clobbers: inst.clobbers };
+                    if Features::of_ties(shape, &types, &sketch.machine).has(feature) {
+                        strip_attributes(inst, Feature::Ties, usize::MAX);
+                    }
+                }
+            }
         }
         Feature::ManyArguments => {
             for index in 0..sketch.parts.len() {
