@@ -1,8 +1,135 @@
-//! The allocators of the regalloc2 crate.
+//! The allocators of the regalloc2 crate. `docs/regalloc2.md` has the contract that this keeps.
+
+mod function;
+mod registers;
 
 use super::Subject;
-use crate::allocate::Allocator;
+use crate::allocate::{AllocError, Allocation, Allocator, Form, Input};
+use crate::code::Edit;
+use crate::generate::{Feature, Features};
+use crate::ir::{Block, Constraint, Function};
+use function::Lowered;
+use regalloc2::{Algorithm, Ctx, InstOrEdit, Output, RegallocOptions};
+use registers::Registers;
+use std::sync::Arc;
+
+const ALGORITHMS: [(Algorithm, &str, &str); 2] = [
+    (Algorithm::Ion, "regalloc2-ion", "The backtracking allocator of the regalloc2 crate"),
+    (Algorithm::Fastalloc, "regalloc2-fast", "The single-pass allocator of the regalloc2 crate"),
+];
 
 pub fn subjects() -> Vec<Subject<dyn Allocator>> {
-    Vec::new()
+    let subject = |(algorithm, name, about): (Algorithm, &str, &str)| Subject::<dyn Allocator> {
+        name: name.into(),
+        about: about.into(),
+        make: Arc::new(move || Ok(Box::new(Regalloc2::new(algorithm)))),
+        is_separate: false,
+        export: None,
+    };
+    ALGORITHMS.map(subject).into()
+}
+
+pub struct Regalloc2 {
+    algorithm: Algorithm,
+    /// Of the last function's machine.
+    registers: Option<Registers>,
+    function: Lowered,
+    context: Ctx,
+}
+
+/// What regalloc2 was given, and what it answered.
+pub struct Exchange<'a> {
+    pub function: &'a Lowered,
+    pub registers: &'a Registers,
+    pub output: &'a Output,
+}
+
+impl Regalloc2 {
+    pub fn new(algorithm: Algorithm) -> Self {
+        Self { algorithm, registers: None, function: Lowered::default(), context: Ctx::default() }
+    }
+
+    pub fn run(&mut self, input: Input) -> Result<Exchange<'_>, AllocError> {
+        self.registers.take_if(|registers| registers.machine != *input.machine);
+        let registers = match &mut self.registers {
+            Some(registers) => registers,
+            none => none.insert(Registers::new(input.machine)?),
+        };
+        self.function.lower(input, registers)?;
+        let options = RegallocOptions { algorithm: self.algorithm, ..RegallocOptions::default() };
+        let environment = &registers.environment;
+        if let Err(error) =
+            regalloc2::run_with_ctx(&self.function, environment, &options, &mut self.context)
+        {
+            // Nothing promises that a context is fit for use after an error.
+            self.context = Ctx::default();
+            return Err(AllocError::Refused(error.to_string()));
+        }
+        Ok(Exchange { function: &self.function, registers, output: &self.context.output })
+    }
+}
+
+impl Allocator for Regalloc2 {
+    fn allocate(&mut self, input: Input, output: &mut Allocation) -> Result<(), AllocError> {
+        // Copies can make one value of two variables, which only SSA form shows.
+        if !self.features().has(Feature::RepeatedStackUses) && repeats_a_stack_use(input.function) {
+            let reason = "ion does not support a stack use beside another use of the same value";
+            return Err(AllocError::Unsupported(reason.into()));
+        }
+        let exchange = self.run(input)?;
+        input.function.blocks().for_each(|block| exchange.read(input.function, block, output));
+        Ok(())
+    }
+
+    fn features(&self) -> Features {
+        use Feature::*;
+        let unsupported: &[Feature] = match self.algorithm {
+            Algorithm::Ion => &[ConstrainedTies, TightTies, UnevenLimits, RepeatedStackUses],
+            Algorithm::Fastalloc => {
+                &[ConstrainedTies, Limits, UnevenLimits, TerminatorRegisterDefs]
+            }
+        };
+        Features::ALL - Features::of(unsupported)
+    }
+
+    fn form(&self) -> Form {
+        Form { ssa: true, split_critical_edges: true }
+    }
+}
+
+fn repeats_a_stack_use(function: &Function) -> bool {
+    let mut uses = function.all_insts().map(|inst| function.uses(inst));
+    uses.any(|uses| {
+        uses.iter().any(|read| read.constraint == Constraint::Stack)
+            && Features::of_repeats(uses).has(Feature::RepeatedStackUses)
+    })
+}
+
+impl Exchange<'_> {
+    fn read(&self, source: &Function, block: Block, allocation: &mut Allocation) {
+        let mut insts = source.insts(block);
+        let mut next = insts.next();
+        let lowered = regalloc2::Block::new(block.index());
+        for step in self.output.block_insts_and_edits(self.function, lowered) {
+            match (step, next) {
+                (InstOrEdit::Edit(&regalloc2::Edit::Move { from, to }), _) => {
+                    let [from, to] = [from, to].map(|end| self.registers.location(end));
+                    match next {
+                        Some(inst) => allocation.edit_before(inst, Edit::Move { to, from }),
+                        None => allocation.edit_on_edge(block, 0, Edit::Move { to, from }),
+                    }
+                }
+                (InstOrEdit::Inst(lowered), Some(inst)) => {
+                    let locations = &mut allocation.locations[source.operand_ids(inst)];
+                    for (loc, &answer) in locations.iter_mut().zip(self.output.inst_allocs(lowered))
+                    {
+                        *loc = self.registers.location(answer);
+                    }
+                    next = insts.next();
+                }
+                // The jump that follows a one-way terminator.
+                (InstOrEdit::Inst(_), None) => {}
+            }
+        }
+    }
 }
