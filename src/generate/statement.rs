@@ -121,7 +121,8 @@ impl<'a> Writer<'a> {
 
     fn parallel_copy(&mut self, dice: &mut Dice) {
         let among = self.of_type(self.some_type(dice));
-        let count = if dice.one_in(2) { dice.between(2, 3) } else { dice.between(2, self.pool) };
+        let count =
+            if dice.one_in(2) { dice.between(2, 3) } else { dice.between(2, self.pool.min(32)) };
         let defs = self.pick_defs(self.defined & among, count, dice);
         let mut uses = defs.clone();
         match dice.below(4) {

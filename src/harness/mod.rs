@@ -4,12 +4,14 @@ mod case;
 mod guard;
 mod mix;
 mod pipeline;
+#[cfg(test)]
+pub mod tests;
 mod verdict;
 
 pub use case::{Case, Split, sample_inputs};
 pub use guard::guard;
 pub use mix::{Choices, MachineChoice, Mix, why_inert};
-pub use pipeline::Pipeline;
+pub use pipeline::{Pipeline, Stage};
 pub use verdict::{Exercise, Exercised, Failure, Kind, Verdict};
 
 use crate::adapter::{Reshaped, Subjects};
@@ -35,13 +37,6 @@ pub trait Judge {
     fn prefetch(&mut self, _cases: &[Case]) {}
 }
 
-/// The stage of the pipeline that first makes the program wrong.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Blame {
-    Splitter,
-    Allocator,
-}
-
 /// One worker's pipeline and judges. After `judge`, they hold all about that case.
 pub struct Harness {
     pub subjects: Arc<Subjects>,
@@ -49,6 +44,8 @@ pub struct Harness {
     pub oracle: Oracle,
     /// Why the judges rejected the last case's code, if it came to that.
     pub rejection: Option<Rejection>,
+    /// Whether the last case's split program was wrong already.
+    pub blames_splitter: bool,
     exercised: Exercised,
 }
 
@@ -59,6 +56,7 @@ impl Harness {
             pipeline: Pipeline::default(),
             oracle: Oracle::default(),
             rejection: None,
+            blames_splitter: false,
             exercised: Exercised::default(),
         }
     }
@@ -66,14 +64,11 @@ impl Harness {
     /// Splits and allocates, and leaves the code in the pipeline.
     pub fn compile(&mut self, case: &Case) -> Result<(), Verdict> {
         self.exercised = Exercised::default();
-        self.rejection = None;
+        (self.rejection, self.blames_splitter) = (None, false);
         self.pipeline.guarded(|pipeline| pipeline.split(case, &self.subjects))?;
         if let Split::Subject(_) = case.split {
-            // Our allocators rely on the structure that the checker verifies.
-            let code = self.pipeline.split_code(case);
-            if let Err(rejection) = self.oracle.prove(case.trial(&code)) {
-                return Err(Verdict::from(&rejection));
-            }
+            // A wrong split is a bug even where the allocation happens to hide it.
+            self.judge_split(case)?;
         }
         self.pipeline
             .guarded(|pipeline| pipeline.allocate(case, &self.subjects, &mut self.exercised))
@@ -98,7 +93,14 @@ impl Harness {
     /// Judges the code that `compile` left.
     pub fn judge_code(&mut self, case: &Case) -> Result<(), Verdict> {
         if let Err(rejection) = self.oracle.judge(case.trial(&self.pipeline.code)) {
-            return Err(Verdict::from(&*self.rejection.insert(rejection)));
+            let verdict = Verdict::from(&*self.rejection.insert(rejection));
+            if matches!(verdict, Verdict::Failed(_))
+                && self.pipeline.stages.iter().any(|stage| stage.is_split)
+            {
+                // The split program shows its own mistake without the accidents of allocation.
+                self.judge_split(case)?;
+            }
+            return Err(verdict);
         }
         self.exercised.add_runs(&case.program, &self.oracle.endings);
         for ((func, function), stage) in case.program.functions().zip(self.pipeline.stages.iter()) {
@@ -113,12 +115,10 @@ impl Harness {
         Ok(())
     }
 
-    /// Judges the split program of the case that was just rejected, to see if it was wrong already.
-    pub fn blame(&mut self, case: &Case) -> Blame {
-        match Oracle::default().judge(case.trial(&self.pipeline.split_code(case))) {
-            Ok(()) => Blame::Allocator,
-            Err(_) => Blame::Splitter,
-        }
+    fn judge_split(&mut self, case: &Case) -> Result<(), Verdict> {
+        let outcome = self.oracle.judge(case.trial(&self.pipeline.split_code(case)));
+        self.blames_splitter = outcome.is_err();
+        outcome.map_err(|rejection| Verdict::from(&rejection))
     }
 
     /// Every function of a case, as its outside allocator gets them.

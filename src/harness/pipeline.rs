@@ -8,11 +8,12 @@ use crate::allocate::builtin::{Algorithm, BuiltIn, Task};
 use crate::allocate::{Allocation, Allocator, Assembler};
 use crate::analysis::{Analysis, Crossings, features_of};
 use crate::buffers::Recycled;
-use crate::code::{Code, Overhead, Storage};
+use crate::code::{Code, FunctionCode, Overhead, Storage};
 use crate::fault::{Fault, Reach, Rules};
 use crate::ir::{Draft, Func, Function};
 use crate::oracle::{Cause, EdgeCounts, Runner};
 use crate::split::{Chooser, Cutter, Job, Point, Policy, Splitter, Survey};
+use crate::text::{FreshNames, block_labels};
 use crate::validate::check_layout;
 
 /// The fuel of the run that tells `hot-cold` what is hot.
@@ -144,9 +145,10 @@ impl Pipeline {
                     rules: &rules.split,
                 };
                 self.cutter.split(job, &mut stage.split);
-                if self.names_splits {
-                    self.cutter.name_result(function, &mut stage.split);
-                }
+            }
+            if stage.is_split && self.names_splits {
+                let vars = (!own.is_empty()).then(|| self.cutter.var_names(function));
+                name_split(function, &mut stage.split, vars);
             }
             if stage.is_split {
                 stage.split_analysis.compute(&stage.split, &rules.analysis);
@@ -294,6 +296,19 @@ impl Pipeline {
     }
 }
 
+/// Without `vars`, the source's variables have kept their numbers.
+fn name_split(source: &Function, split: &mut Function, vars: Option<Vec<String>>) {
+    split.names.vars = vars.unwrap_or_else(|| {
+        let mut fresh = FreshNames::avoiding(source.vars().map(|var| source.var_name(var)));
+        let added = split.vars().skip(source.var_count()).map(|var| fresh.take(var.to_string()));
+        source.vars().map(|var| source.var_name(var).into()).chain(added).collect()
+    });
+    split.names.function.clone_from(&source.names.function);
+    let mut code = FunctionCode::default();
+    code.set_to_variables(split);
+    split.names.blocks = block_labels(source, &code);
+}
+
 fn malformed(message: impl Into<String>) -> Verdict {
     Failure::new(Cause::MalformedAnswer, message).into()
 }
@@ -311,6 +326,13 @@ fn split_by_subject(
     let split = &stage.split;
     check_layout(split)
         .map_err(|(_, rule)| malformed(format!("the split breaks a rule: {rule}")))?;
+    if split
+        .blocks()
+        .filter_map(|block| split.block_origin(block))
+        .any(|origin| origin.index() >= source.block_count())
+    {
+        return Err(malformed("the split has a block of another function"));
+    }
     let shape = |function: &Function, operand: &Operand| {
         (function.type_of(operand.var), operand.constraint, operand.time)
     };

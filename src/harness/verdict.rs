@@ -48,6 +48,8 @@ impl std::fmt::Display for Kind {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub cause: Cause,
+    /// Further symptoms that fit.
+    pub also: Vec<Cause>,
     /// Where the subject panicked, as file and line.
     pub site: Option<String>,
     pub message: String,
@@ -57,7 +59,7 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, site: None, message: message.into(), real_input: None }
+        Self { cause, also: Vec::new(), site: None, message: message.into(), real_input: None }
     }
 
     pub fn kind(&self) -> Kind {
@@ -119,6 +121,7 @@ impl From<&Rejection> for Verdict {
             Rejection::WrongValue(wrong) => {
                 let cause = wrong.diagnosis.cause;
                 Failure {
+                    also: wrong.diagnosis.also.clone(),
                     real_input: wrong.real_run.map(|run| run.0),
                     ..Failure::new(cause, cause.meaning())
                 }

@@ -12,6 +12,9 @@ use crate::ir::{Block, Function, Var};
 use crate::target::Loc;
 use rustc_hash::{FxHashMap, FxHashSet};
 
+/// A long loop makes the chain of carriers as long as the run.
+const SEARCHED_CARRIERS: usize = 256;
+
 /// A copy that an edge lacks.
 #[derive(Clone, Copy, Debug)]
 pub struct MissingCopy {
@@ -58,6 +61,8 @@ struct Inquiry<'a> {
     carriers: Vec<Carrier>,
     /// Latest first, each with the time of its assignment.
     names: Vec<(Var, u32)>,
+    /// When a carrier last lost the expected value to another one.
+    last_loss: Option<u32>,
 }
 
 type Symptom = Option<(Cause, Culprit)>;
@@ -85,11 +90,21 @@ pub fn diagnose(
         names.push((var, assignment.map_or(0, |assignment| assignment.time)));
         next = assignment.and_then(|assignment| Some((assignment.copied_from?, assignment.time)));
     }
-    let inquiry = Inquiry { claim, history, reading, carriers: carriers.collect(), names };
+    let mut inquiry =
+        Inquiry { claim, history, reading, carriers: carriers.collect(), names, last_loss: None };
+    // If the carriers start from a location that nothing wrote, they never had the value to lose.
+    let losses = inquiry.losses().filter(|_| inquiry.root().filled_by.is_some());
+    inquiry.last_loss = losses.map(|(_, loss)| loss.time).max();
+    let (stale_back_edge, found_older_value) = inquiry.stale_back_edge(checker);
+    // A register that happens to hold a dead copy of the value makes a fine temporary. So where the
+    // value found was never the right one, only a swap that undoes itself comes first.
+    let (cyclic_copy, is_swap) = inquiry.cyclic_copy();
+    let comes_first = is_swap || !(found_older_value || inquiry.root().filled_by.is_none());
     let symptoms = [
-        inquiry.cyclic_copy(),
-        inquiry.stale_back_edge(),
+        cyclic_copy.filter(|_| comes_first),
+        stale_back_edge,
         inquiry.lost_pass_through(checker),
+        cyclic_copy.filter(|_| !comes_first),
         inquiry.wrong_constant(),
         inquiry.never_stored(),
         inquiry.overwritten(),
@@ -134,12 +149,10 @@ impl Inquiry<'_> {
         writes.iter().rev().find(|write| write.old == self.reading.expected).copied()
     }
 
-    /// The losses of the carriers that are worth a search: a long loop makes the chain endless.
     fn losses(&self) -> impl Iterator<Item = (&Carrier, Write)> {
-        const SEARCHED: usize = 256;
         self.carriers
             .iter()
-            .take(SEARCHED)
+            .take(SEARCHED_CARRIERS)
             .filter_map(|carrier| Some((carrier, self.loss(carrier)?)))
     }
 
@@ -152,61 +165,131 @@ impl Inquiry<'_> {
         }
     }
 
-    fn cyclic_copy(&self) -> Symptom {
-        self.carriers.windows(2).find_map(|pair| {
-            let reader = pair[0].filled_by?;
-            let writes = self.history.writes_before(pair[1].loc, reader.time);
-            let mut same_run = writes.iter().rev().take_while(|write| write.run == reader.run);
-            let is_move =
-                |write: &Write| matches!(write.effect, Effect::Move { .. } | Effect::Constant);
-            let guilty =
-                same_run.find(|write| write.old == self.reading.expected && is_move(write))?;
-            Some((Cause::CyclicCopy, Culprit::Write(*guilty)))
-        })
-    }
-
-    fn stale_back_edge(&self) -> Symptom {
-        let (history, back_edges) = (self.history, back_edges(self.claim.function));
-        let mut last_arrival = FxHashMap::default();
-        let first_crossed = history.crossings.len() - self.crossings().len();
-        history.crossings.iter().enumerate().find_map(|(position, &edge)| {
-            let earlier = last_arrival.insert(edge.to, edge.time)?;
-            if position < first_crossed || !back_edges.contains(&(edge.from, edge.to)) {
-                return None;
-            }
-            let (loc, var) = (self.carrier_at(edge.time), self.name_at(edge.time));
-            let entered_with = history.value(var, earlier);
-            if entered_with == self.reading.expected || history.held(loc, earlier) != entered_with {
-                return None;
-            }
-            let mut since = history
-                .assignments_before(var, edge.time)
+    /// Looks among the moves that carried the wrong value, and then, since a second mistake can hide
+    /// the first, among all. Also tells whether the two moves were meant to be a swap.
+    fn cyclic_copy(&self) -> (Symptom, bool) {
+        let (history, expected) = (self.history, self.reading.expected);
+        let spoiled = |reader: &Write| {
+            let Effect::Move { from } = reader.effect else { return None };
+            let in_run = |write: &&Write| {
+                write.run == reader.run
+                    && matches!(write.effect, Effect::Move { .. } | Effect::Constant)
+            };
+            let guilty = history
+                .writes_before(from, reader.time)
                 .iter()
                 .rev()
-                .take_while(|it| it.time > earlier);
-            let is_older_value = self.reading.found == entered_with
-                || since.any(|it| it.token == self.reading.found);
-            let fits = (is_older_value && self.reading.found != Token::Nothing)
-                || self.holder(edge.time).is_some();
-            fits.then(|| (Cause::StaleBackEdge, Culprit::Edge(self.missing_copy(edge))))
-        })
+                .take_while(in_run)
+                .find(|write| write.old == expected)?;
+            Some((*guilty, guilty.effect == Effect::Move { from: reader.loc }))
+        };
+        let on_the_way = self
+            .carriers
+            .iter()
+            .filter_map(|carrier| spoiled(&carrier.filled_by?))
+            .max_by_key(|found| found.1);
+        let found = on_the_way.or_else(|| {
+            let writes = || history.writes.values().flatten();
+            let last_copy_lost = writes()
+                .filter(|write| write.old == expected)
+                .map(|write| write.time)
+                .max()
+                .filter(|_| self.holder(history.now).is_none());
+            let is_value_lost = |(guilty, is_swap): &(Write, bool)| {
+                guilty.new != expected && (*is_swap || Some(guilty.time) == last_copy_lost)
+            };
+            writes().filter_map(spoiled).filter(is_value_lost).max_by_key(|found| found.0.time)
+        });
+        (
+            found.map(|(guilty, _)| (Cause::CyclicCopy, Culprit::Write(guilty))),
+            found.is_some_and(|it| it.1),
+        )
+    }
+
+    /// Also tells whether the value found is an older one of the variable.
+    fn stale_back_edge(&self, checker: &mut Checker) -> (Symptom, bool) {
+        let (history, back_edges) = (self.history, back_edges(self.claim.function));
+        // For each header, when the path entered its loop and when it last came round.
+        let (mut arrivals, mut asked) = (FxHashMap::default(), FxHashSet::default());
+        let first_crossed = history.crossings.len() - self.crossings().len();
+        let stale = history.crossings.iter().enumerate().find_map(|(position, &edge)| {
+            if !back_edges.contains(&(edge.from, edge.to)) {
+                arrivals.insert(edge.to, [edge.time; 2]);
+                return None;
+            }
+            let earlier = arrivals.get(&edge.to).copied();
+            arrivals.insert(edge.to, [earlier.map_or(edge.time, |times| times[0]), edge.time]);
+            if position < first_crossed {
+                return None;
+            }
+            if let Some(times) = earlier {
+                return times
+                    .into_iter()
+                    .find_map(|time| self.went_stale(edge, time))
+                    .map(|is_older_value| (edge, is_older_value));
+            }
+            // The path entered this loop from the side, so the header's own way in must tell.
+            let (loc, var) = (self.carrier_at(edge.time), self.name_at(edge.time));
+            let is_only_wrong_here = asked.insert(edge.to)
+                && self.could_be_handed_on(edge)
+                && checker.another_edge_delivers(
+                    self.claim,
+                    edge.code_to,
+                    edge.code_from,
+                    loc,
+                    var,
+                );
+            is_only_wrong_here.then_some((edge, false))
+        });
+        (
+            stale.map(|(edge, _)| (Cause::StaleBackEdge, Culprit::Edge(self.missing_copy(edge)))),
+            stale.is_some_and(|it| it.1),
+        )
+    }
+
+    /// `Some` if the carrier was right when the path came to the header at `earlier`, and the back
+    /// edge has not renewed it. `Some(true)` if it still holds a value of the variable.
+    fn went_stale(&self, edge: Crossing, earlier: u32) -> Option<bool> {
+        let (history, Reading { expected, found, .. }) = (self.history, self.reading);
+        let (loc, var) = (self.carrier_at(edge.time), self.name_at(edge.time));
+        // A constant that is loaded after the edge stands for a location that always holds it.
+        let is_reloaded = self
+            .root()
+            .filled_by
+            .is_some_and(|write| write.effect == Effect::Constant && write.time > edge.time);
+        let (held, entered_with) = (
+            if is_reloaded { found } else { history.held(loc, earlier) },
+            history.value(var, earlier),
+        );
+        if entered_with == expected || (held != entered_with && entered_with != Token::Nothing) {
+            return None;
+        }
+        let mut since = history
+            .assignments_before(var, edge.time)
+            .iter()
+            .rev()
+            .take_while(|it| it.time > earlier);
+        let is_older_value = found == held || since.any(|it| it.token == found);
+        (is_older_value || self.holder(edge.time).is_some()).then_some(is_older_value)
+    }
+
+    /// Whether a copy on this edge is what the carriers lack. It is not if they had the value and
+    /// something else took its place: later on, or earlier and for good.
+    fn could_be_handed_on(&self, edge: Crossing) -> bool {
+        self.last_loss.is_none_or(|time| time < edge.time && self.holder(edge.time).is_some())
     }
 
     fn lost_pass_through(&self, checker: &mut Checker) -> Symptom {
         let function = self.claim.function;
-        let last_loss = self.losses().map(|(_, loss)| loss.time).max();
         let mut tried = FxHashSet::default();
-        let passed_through = self.crossings().windows(2).filter(|pair| {
+        let mut passed_through = self.crossings().windows(2).filter(|pair| {
             let (block, var) = (pair[0].to, self.name_at(pair[0].time));
             let mentions = |inst| function.operands(inst).iter().any(|operand| operand.var == var);
-            last_loss.is_none_or(|time| time < pair[1].time)
+            self.last_loss.is_none_or(|time| time < pair[1].time)
                 && tried.insert((block, var))
                 && !function.insts(block).any(mentions)
         });
-        // If the value was destroyed for good on the way, no copy at an edge would have saved it.
-        let mut unsaved = passed_through
-            .filter(|pair| last_loss.is_none() || self.holder(pair[1].time).is_some());
-        let last_resort = unsaved.next()?[1];
+        let last_resort = passed_through.find(|pair| self.could_be_handed_on(pair[1]))?[1];
         let copy = self.edge_to_blame(checker).unwrap_or_else(|| self.missing_copy(last_resort));
         Some((Cause::LostPassThrough, Culprit::Edge(copy)))
     }
@@ -215,7 +298,7 @@ impl Inquiry<'_> {
     /// target gets it there over another edge, or else the last.
     fn edge_to_blame(&self, checker: &mut Checker) -> Option<MissingCopy> {
         const SEARCHED: usize = 16;
-        let last_loss = self.losses().map(|(_, loss)| loss.time).max().unwrap_or(0);
+        let last_loss = self.last_loss.unwrap_or(0);
         let edges =
             self.crossings().iter().rev().take_while(|edge| edge.time > last_loss).take(SEARCHED);
         let copies: Vec<MissingCopy> = edges.map(|&edge| self.missing_copy(edge)).collect();

@@ -2,12 +2,12 @@
 //! the path, the witness and the stage to blame.
 
 use super::Diagnostic;
-use crate::code::{Code, Step};
-use crate::harness::{Blame, Case, Failure, Harness, Judge, Verdict};
+use crate::code::{Code, Step, Storage};
+use crate::harness::{Case, Failure, Harness, Judge, Kind, Stage};
 use crate::ir::{Block, Func, Function};
 use crate::oracle::{Cause, Culprit, Effect, Misread, MissingCopy, Rejection, Token, WrongValue};
 use crate::target::Loc;
-use crate::text::{Listing, Printer, literal, print_inputs};
+use crate::text::{Listing, Printer, Written, literal, parse_code, print_inputs};
 
 /// A longer path is shown without its middle.
 const LONGEST_PATH: usize = 24;
@@ -32,36 +32,61 @@ pub fn describe_failure(failure: &Failure) -> Diagnostic {
 }
 
 fn titled(cause: Cause, title: impl Into<String>) -> Diagnostic {
-    Diagnostic {
-        id: Some(format!("{}: {cause}", crate::harness::Kind::of(cause))),
-        ..Diagnostic::new(title)
-    }
+    Diagnostic { id: Some(format!("{}: {cause}", Kind::of(cause))), ..Diagnostic::new(title) }
 }
 
 /// Explains a failure of a case. One that lies in the code is judged again, here, for its details.
 pub fn explain_failure(harness: &mut Harness, case: &Case, failure: &Failure) -> Diagnostic {
-    use crate::harness::Kind::{Constraint, WrongCode};
-    harness.restart();
-    let has_code = matches!(failure.kind(), WrongCode | Constraint)
-        && matches!(harness.judge(case), Verdict::Failed(_));
-    let (Some(rejection @ (Rejection::Flawed(..) | Rejection::WrongValue(_))), true) =
-        (harness.rejection.clone(), has_code)
-    else {
+    if !matches!(failure.kind(), Kind::WrongCode | Kind::Constraint) {
         return describe_failure(failure);
-    };
-    let stage = match harness.blame(case) {
-        Blame::Splitter => "the splitter; the split program is wrong before it is allocated".into(),
-        Blame::Allocator if harness.pipeline.stages.iter().any(|stage| stage.is_split) => {
-            format!("the allocator `{}`; the split program is right", case.allocator)
+    }
+    harness.restart();
+    harness.pipeline.names_splits = true;
+    let explained = harness.judge(case).failure().and_then(|_| {
+        if harness.blames_splitter {
+            explain_split(harness, case)
+        } else {
+            explain_code(harness, case)
         }
-        Blame::Allocator => format!("the allocator `{}`", case.allocator),
-    };
+    });
+    explained.unwrap_or_else(|| describe_failure(failure))
+}
+
+fn explain_code(harness: &Harness, case: &Case) -> Option<Diagnostic> {
+    let rejection = harness
+        .rejection
+        .as_ref()
+        .filter(|it| matches!(it, Rejection::Flawed(..) | Rejection::WrongValue(_)))?;
     let code = &harness.pipeline.code;
     let listing = Listing::of(&case.program, &case.machine, code);
     let mut diagnostic =
-        Evidence { case, code, listing: &listing, origin: "target code" }.describe(&rejection);
-    diagnostic.notes.push(format!("stage to blame: {stage}"));
+        Evidence { case, code, listing: &listing, origin: "target code" }.describe(rejection);
+    let split = if harness.pipeline.stages.iter().any(|stage| stage.is_split) {
+        "; the split program is right"
+    } else {
+        ""
+    };
+    diagnostic.notes.push(format!("stage to blame: the allocator `{}`{split}", case.allocator));
+    Some(diagnostic)
+}
+
+/// Judges the split program as `check --split-program` would judge its text.
+fn explain_split(harness: &mut Harness, case: &Case) -> Option<Diagnostic> {
+    let Case { program, machine, .. } = case;
+    let print = |((func, source), stage): (_, &Stage)| {
+        Printer { program, function: stage.result(source).0, machine }.function(func)
+    };
+    let functions: Vec<String> =
+        program.functions().zip(harness.pipeline.stages.iter()).map(print).collect();
+    let Written { code, listing, .. } =
+        parse_code(&functions.join("\n"), program, machine, Storage::Variables).ok()?;
+    let rejection = harness.oracle.judge(case.trial(&code)).err()?;
+    let mut diagnostic = Evidence { case, code: &code, listing: &listing, origin: "split program" }
+        .describe(&rejection);
     diagnostic
+        .notes
+        .push("stage to blame: the splitter; its result is wrong before it is allocated".into());
+    Some(diagnostic)
 }
 
 impl Evidence<'_> {
@@ -206,7 +231,7 @@ impl Evidence<'_> {
             inputs => format!("a real run with the inputs `{inputs}`"),
         };
         format!(
-            "witness: {inputs}. At step {} `{}` is {}, but the machine reads {}",
+            "witness: {inputs}. At step {} `{}` is {}, but the code reads {}",
             difference.step,
             function.var_name(var),
             value(expected),

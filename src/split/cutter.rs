@@ -282,32 +282,15 @@ impl Cutter {
         }
     }
 
-    /// The source's variable behind each variable of the last result.
-    pub fn origins(&self) -> impl Iterator<Item = Var> {
-        self.origins.iter().map(|origin| origin.0)
-    }
-
-    /// Gives the last result names that a person can read: `a_T` for `a` in T, `E_T` for an adapter.
-    pub fn name_result(&self, source: &Function, out: &mut Function) {
-        let stem = |block| label_stem(&source.label(block));
+    /// Names that a person can read for the variables of the last result: `a_T` for `a` in T.
+    pub fn var_names(&self, source: &Function) -> Vec<String> {
         let mut fresh = FreshNames::avoiding(source.vars().map(|var| source.var_name(var)));
         let name = |&(var, block): &(Var, Block)| match source.var_name(var) {
-            name if self.is_cut[var.index()] => fresh.take(format!("{name}_{}", stem(block))),
+            name if self.is_cut[var.index()] => {
+                fresh.take(format!("{name}_{}", label_stem(&source.label(block))))
+            }
             name => name.into(),
         };
-        out.names.vars = self.origins.iter().map(name).collect();
-        out.names.function.clone_from(&source.names.function);
-        let mut fresh = FreshNames::avoiding(source.blocks().map(|block| source.label(block)));
-        let mut labels = vec![String::new(); out.block_count()];
-        for block in out.blocks() {
-            let Some(from) = out.block_origin(block) else { continue };
-            labels[block.index()] = source.label(from).into();
-            for (&next, &to) in out.successors(block).iter().zip(source.successors(from)) {
-                if out.block_origin(next).is_none() {
-                    labels[next.index()] = fresh.take(format!("{}_{}", stem(from), stem(to)));
-                }
-            }
-        }
-        out.names.blocks = labels;
+        self.origins.iter().map(name).collect()
     }
 }

@@ -68,7 +68,7 @@ impl Listing {
     fn print_function(&mut self, printer: Printer, func: Func, code: &FunctionCode) {
         let Printer { program, function, machine } = printer;
         let mut listed =
-            FunctionListing { labels: labels(function, code), ..FunctionListing::default() };
+            FunctionListing { labels: block_labels(function, code), ..FunctionListing::default() };
         let names =
             |locs: &[Loc]| locs.iter().map(|&loc| machine.loc_name(loc)).collect::<Vec<_>>();
         let constant_types = constant_types(function);
@@ -164,7 +164,7 @@ fn constant_types(function: &Function) -> FxHashMap<u64, Type> {
 }
 
 /// Source blocks keep their labels, and an added block is named after the edge that it lies on.
-fn labels(function: &Function, code: &FunctionCode) -> Vec<String> {
+pub fn block_labels(function: &Function, code: &FunctionCode) -> Vec<String> {
     let mut fresh = FreshNames::avoiding(function.blocks().map(|block| function.label(block)));
     let mut edge_of = vec![None; code.blocks.len()];
     for (block, data) in code.blocks.iter().enumerate() {

@@ -11,7 +11,7 @@ mod value;
 
 pub use correlate::{Written, parse_code};
 pub use fresh::{FreshNames, label_stem};
-pub use listing::Listing;
+pub use listing::{Listing, block_labels};
 pub use print::{Printer, print_program};
 pub use value::{comment_values, inputs_in_comments, literal, parse_inputs, print_inputs};
 

@@ -106,14 +106,28 @@ fn search(
     if demand.late != Half::Unused {
         open -= late - shared_late;
     }
-    // Later demands have wider candidate sets, so the registers within each group are alike to them.
+    // Later demands have wider candidate sets, so to them the registers within each group are
+    // alike, except those that hold a value which they may want to share.
+    let is_read_later = |other: &&Demand| {
+        matches!(other.early, Half::Reads(_))
+            && demands[next + 1..].iter().any(|later| later.late == other.early)
+    };
+    let mut distinct = RegSet::EMPTY;
+    if demand.early == Half::Unused {
+        distinct = open
+            & demands[..next]
+                .iter()
+                .filter(is_read_later)
+                .map(|other| other.choice)
+                .collect::<RegSet>();
+    }
     let groups = [
         open & shared_early & late,
         (open & shared_early) - late,
-        (open - shared_early) & (early | late),
+        (open - shared_early - distinct) & (early | late),
         open - early - late,
     ];
-    for choice in groups.into_iter().filter_map(RegSet::first) {
+    for choice in groups.into_iter().filter_map(RegSet::first).chain(distinct.iter()) {
         let Some(left) = budget.checked_sub(1) else { return false };
         *budget = left;
         demands[next].choice = choice;
@@ -125,4 +139,92 @@ fn search(
         }
     }
     false
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generate::Dice;
+
+    /// The rules of an instruction's phases, pair by pair, with no idea of halves.
+    fn is_legal(shape: Shape, machine: &Machine, regs: &[Reg]) -> bool {
+        let (def_regs, use_regs) = regs.split_at(shape.defs.len());
+        let (defs, uses) = (|| shape.defs.iter().zip(def_regs), || shape.uses.iter().zip(use_regs));
+        let is_met = |(operand, &reg): (&Operand, &Reg)| match operand.constraint {
+            Constraint::Tie(to) => use_regs[usize::from(to)] == reg,
+            constraint => machine.candidates(Type::INT, constraint).contains(reg),
+        };
+        let is_destroyed = |(read, reg): (&Operand, &Reg)| {
+            (read.time == Time::Late && shape.clobbers.contains(*reg))
+                || defs().any(|(def, written)| {
+                    written == reg && (def.time == Time::Early || read.time == Time::Late)
+                })
+                || uses().any(|(other, held)| held == reg && other.var != read.var)
+        };
+        let written: RegSet = def_regs.iter().copied().collect();
+        defs().chain(uses()).all(is_met)
+            && written.len() == def_regs.len()
+            && (written & shape.clobbers).is_empty()
+            && !uses().any(is_destroyed)
+    }
+
+    #[test]
+    fn it_agrees_with_trying_every_assignment() {
+        let (machine, mut dice, mut feasible) = (Machine::default(), Dice::new(1), 0);
+        for _ in 0..6000 {
+            let (def_count, use_count) = (dice.below(3), dice.between(1, 4));
+            let mut operand = |_| {
+                let (fixed, limit) = (
+                    Constraint::Fixed(Reg::new(dice.below(4))),
+                    Constraint::Limit(dice.between(1, 3) as u8),
+                );
+                let constraint =
+                    dice.pick(&[Constraint::Register, Constraint::Register, fixed, limit]);
+                Operand {
+                    var: Var::new(dice.below(3)),
+                    constraint,
+                    time: dice.pick(&[Time::Early, Time::Late]),
+                }
+            };
+            let (mut defs, uses): (Vec<_>, Vec<_>) = (
+                (0..def_count).map(&mut operand).collect(),
+                (0..use_count).map(&mut operand).collect(),
+            );
+            for (to, def) in defs.iter_mut().enumerate().take(use_count) {
+                if def.time == Time::Late && uses[to].time == Time::Early && dice.one_in(2) {
+                    def.constraint = Constraint::Tie(to as u16);
+                }
+            }
+            let shape = Shape {
+                defs: &defs,
+                uses: &uses,
+                clobbers: RegSet::from_bits(dice.roll() & dice.roll() & 0xf),
+            };
+            let count = def_count + use_count;
+            let assignment = |number: usize| {
+                (0..count)
+                    .map(|digit| Reg::new(number >> (2 * digit) & 3))
+                    .collect::<SmallVec<[Reg; 8]>>()
+            };
+            let exists =
+                (0..1 << (2 * count)).any(|number| is_legal(shape, &machine, &assignment(number)));
+            let mut places = vec![Loc::NONE; count];
+            assert_eq!(
+                fit(shape, &[Type::INT; 3], &machine, &mut places),
+                exists,
+                "{defs:?} = {uses:?} {:?}",
+                shape.clobbers
+            );
+            assert!(
+                !exists
+                    || is_legal(
+                        shape,
+                        &machine,
+                        &places.iter().filter_map(|loc| loc.reg()).collect::<Vec<_>>()
+                    )
+            );
+            feasible += usize::from(exists);
+        }
+        assert!((1500..4500).contains(&feasible), "{feasible}");
+    }
 }
