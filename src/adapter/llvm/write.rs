@@ -1,0 +1,367 @@
+//! Writes a function in SSA form as MIR. Only numbers go into the text, never a name.
+//!
+//! A *marker* is the MIR instruction that stands for one of ours, and carries its number. What
+//! LLVM must not move is a marker; all else in its answer is a move or a constant.
+
+use super::operands::{narrow, tied_def};
+use super::registers::{BANKS, Bank, Physical, StandIns, Subtarget};
+use crate::allocate::{AllocError, Input};
+use crate::ir::{Block, Constraint, Function, Inst, Op, Operand, Time, Var};
+use std::fmt::{self, Write};
+
+/// The flag words of inline assembly, each for one operand. They hold no register class, whose
+/// numbers change between versions.
+const USE: u32 = 9;
+const DEF: u32 = 10;
+const EARLY_DEF: u32 = 11;
+const CLOBBER: u32 = 12;
+const TIED_USE: u32 = 1 << 31 | USE;
+/// Inline assembly that has side effects, loads and stores.
+const OPAQUE: u32 = 25;
+/// A constant is a `LUI` of its instruction's number, which has this many bits.
+const CONSTANT_BITS: u32 = 20;
+/// How much more often than a cold block its sibling runs.
+const HOT_WEIGHT: u32 = 1000;
+/// Where undefined variables are said to be. LLVM keeps them nowhere.
+pub const UNDEF_SLOT: usize = 0;
+
+/// Where the answer says that an operand is.
+#[derive(Clone, Copy)]
+pub enum Place {
+    /// The marker's register at this position.
+    Mentioned(usize),
+    Slot(usize),
+}
+
+/// What `llc` gets for one function. Equal jobs have equal answers.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub struct Job {
+    pub subtarget: Subtarget,
+    /// The function's YAML document, without its name.
+    text: String,
+    pub size: usize,
+}
+
+impl Job {
+    pub fn document(&self, number: usize) -> String {
+        format!("---\nname: f{number}\n{}...\n", self.text)
+    }
+}
+
+/// What it takes to read the answer to a job.
+pub struct Key {
+    pub stand_ins: StandIns,
+    /// By operand; `None` where the instruction has no marker.
+    pub places: Vec<Option<Place>>,
+}
+
+pub fn has_marker(input: Input, inst: Inst) -> bool {
+    let function = input.function;
+    match (function.op(inst), function.defs(inst)) {
+        (Op::Undef, _) => false,
+        (op @ Op::Const(_), &[def]) => {
+            def != Operand::def(op, def.var)
+                || !function.clobbers(inst).is_empty()
+                || input.machine.class_index(function.type_of(def.var)) != 0
+                || inst.raw() >> CONSTANT_BITS != 0
+        }
+        _ => true,
+    }
+}
+
+pub fn write(input: Input) -> Result<(Job, Key), AllocError> {
+    let function = input.function;
+    let stand_ins = StandIns::new(function, input.machine)?;
+    let mut writer = Writer {
+        input,
+        stand_ins: &stand_ins,
+        body: String::new(),
+        places: vec![None; function.operands.len()],
+        next_register: 2 * function.var_count(),
+        slots: UNDEF_SLOT + 1,
+    };
+    function.blocks().try_for_each(|block| writer.block(block))?;
+    let Writer { body, places, slots, .. } = writer;
+    let stack: String =
+        (0..slots).map(|id| format!("  - {{ id: {id}, size: 8, alignment: 8 }}\n")).collect();
+    let text = format!("tracksRegLiveness: true\nstack:\n{stack}body: |\n{body}");
+    let job = Job { subtarget: stand_ins.subtarget, text, size: function.inst_count() };
+    Ok((job, Key { stand_ins, places }))
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Register {
+    /// Variable `n` is `%n`.
+    Virtual(usize, &'static str),
+    Physical(Physical),
+}
+
+impl fmt::Display for Register {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Virtual(number, class) => write!(f, "%{number}:{class}"),
+            Self::Physical(physical) => physical.fmt(f),
+        }
+    }
+}
+
+/// The registers of a marker, in the order in which it mentions them, and the moves after it.
+#[derive(Default)]
+struct Marker {
+    defs: Vec<(Register, Time)>,
+    /// Each with the position of the def that it is tied to.
+    uses: Vec<(Register, Option<usize>)>,
+    after: Vec<String>,
+}
+
+struct Writer<'a> {
+    input: Input<'a>,
+    stand_ins: &'a StandIns,
+    body: String,
+    places: Vec<Option<Place>>,
+    next_register: usize,
+    /// How many stack objects are ours, for the operands that are in a slot.
+    slots: usize,
+}
+
+/// Writing to a `String` cannot fail.
+macro_rules! put {
+    ($to:expr, $($format:tt)*) => {{ let _ = write!($to, $($format)*); }};
+}
+
+impl Writer<'_> {
+    fn bank(&self, var: Var) -> &'static Bank {
+        &BANKS[self.input.machine.class_index(self.input.function.type_of(var))]
+    }
+
+    fn variable(&self, var: Var) -> Register {
+        Register::Virtual(var.index(), self.bank(var).class)
+    }
+
+    /// Where the edges leave the value of a block parameter. All of an edge's arguments are read
+    /// before any parameter is written, so it is LLVM that orders the moves.
+    fn incoming(&self, parameter: Var) -> Register {
+        Register::Virtual(
+            self.input.function.var_count() + parameter.index(),
+            self.bank(parameter).class,
+        )
+    }
+
+    fn fresh(&mut self, like: Var) -> Register {
+        self.next_register += 1;
+        Register::Virtual(self.next_register - 1, self.bank(like).class)
+    }
+
+    fn copy(&mut self, to: Register, from: Register) {
+        put!(self.body, "    {to} = COPY {from}\n");
+    }
+
+    fn block(&mut self, block: Block) -> Result<(), AllocError> {
+        let function = self.input.function;
+        put!(self.body, "  bb.{}:\n", block.index());
+        let weighed = distinct_edges(function, block).into_iter().map(|(_, to)| {
+            format!("%bb.{}({})", to.index(), if function.is_cold(to) { 1 } else { HOT_WEIGHT })
+        });
+        self.list("successors", weighed);
+        self.list("liveins", self.stand_ins.blocked.iter().map(Physical::to_string));
+        for &parameter in self.input.parameters(block) {
+            self.copy(self.variable(parameter), self.incoming(parameter));
+        }
+        for inst in function.insts(block) {
+            match function.op(inst) {
+                op if op.is_terminator() => self.terminator(block)?,
+                _ if has_marker(self.input, inst) => {
+                    self.instruction(inst, &narrow(self.input, inst)?)
+                }
+                op => {
+                    for def in function.defs(inst) {
+                        let register = self.variable(def.var);
+                        match op {
+                            Op::Undef => put!(self.body, "    {register} = IMPLICIT_DEF\n"),
+                            _ => put!(self.body, "    {register} = LUI {}\n", inst.index()),
+                        }
+                    }
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn list(&mut self, key: &str, items: impl Iterator<Item = String>) {
+        let items: Vec<String> = items.collect();
+        if !items.is_empty() {
+            put!(self.body, "    {key}: {}\n", items.join(", "));
+        }
+    }
+
+    /// LLVM has no place for the spill of a terminator's result. One that does more than read is
+    /// therefore an instruction before a bare branch, and what comes between runs on every edge.
+    fn terminator(&mut self, block: Block) -> Result<(), AllocError> {
+        let (function, inst) = (self.input.function, self.input.function.terminator(block));
+        let operands = narrow(self.input, inst)?;
+        let only_reads = function.defs(inst).is_empty()
+            && function.clobbers(inst).is_empty()
+            && function.op(inst).callee().is_none()
+            && operands.iter().all(|read| read.time == Time::Early);
+        if !only_reads {
+            self.instruction(inst, &operands);
+        }
+        for (successor, to) in distinct_edges(function, block) {
+            let arguments = self.input.arguments(block, successor);
+            for (&parameter, &argument) in self.input.parameters(to).iter().zip(arguments) {
+                self.copy(self.incoming(parameter), self.variable(argument));
+            }
+        }
+        let marker = if only_reads { self.prepare(inst, &operands) } else { Marker::default() };
+        put!(self.body, "    PseudoBRIND undef $x6, 0");
+        marker.uses.iter().for_each(|(read, _)| put!(self.body, ", implicit {read}"));
+        self.stand_ins.blocked.iter().for_each(|read| put!(self.body, ", implicit {read}"));
+        self.body.push('\n');
+        Ok(())
+    }
+
+    fn instruction(&mut self, inst: Inst, operands: &[Operand]) {
+        let marker = self.prepare(inst, operands);
+        match self.input.function.op(inst).callee() {
+            Some(_) => self.call(inst, &marker),
+            None => self.assembly(inst, &marker),
+        }
+        self.body.push('\n');
+        marker.after.iter().for_each(|line| put!(self.body, "    {line}\n"));
+    }
+
+    fn call(&mut self, inst: Inst, marker: &Marker) {
+        let clobbers = self.input.function.clobbers(inst);
+        // A mask lists what is preserved, and may not be empty.
+        put!(self.body, "    PseudoCALL &i{}, CustomRegMask($x0", inst.index());
+        let kept = self.stand_ins.pairs().filter(|pair| !clobbers.contains(pair.0));
+        for kept in kept.map(|pair| pair.1).chain(self.stand_ins.blocked.iter().copied()) {
+            match kept {
+                Physical::Float(number) => put!(self.body, ",{kept},$f{number}_f,$f{number}_h"),
+                Physical::Integer(_) => put!(self.body, ",{kept}"),
+            }
+        }
+        self.body.push(')');
+        marker.defs.iter().for_each(|(def, _)| put!(self.body, ", implicit-def {def}"));
+        marker.uses.iter().for_each(|(read, _)| put!(self.body, ", implicit {read}"));
+    }
+
+    fn assembly(&mut self, inst: Inst, marker: &Marker) {
+        put!(self.body, "    INLINEASM &i{}, {OPAQUE}", inst.index());
+        for &(def, time) in &marker.defs {
+            let kind = if matches!(def, Register::Physical(_)) { "implicit-def" } else { "def" };
+            match time {
+                Time::Early => put!(self.body, ", {EARLY_DEF}, {kind} early-clobber {def}"),
+                Time::Late => put!(self.body, ", {DEF}, {kind} {def}"),
+            }
+        }
+        for &(read, tie) in &marker.uses {
+            match tie.map(|def| def as u32) {
+                // Two operands come before the first flag word.
+                Some(def) => {
+                    put!(self.body, ", {}, {read}(tied-def {})", TIED_USE | def << 16, 2 * def + 3)
+                }
+                None => put!(self.body, ", {USE}, {read}"),
+            }
+        }
+        for clobber in self.stand_ins.of(self.input.function.clobbers(inst)) {
+            put!(self.body, ", {CLOBBER}, implicit-def dead {clobber}");
+        }
+    }
+
+    /// Writes the moves before a marker, and notes where its operands will be found.
+    fn prepare(&mut self, inst: Inst, operands: &[Operand]) -> Marker {
+        let ids = self.input.function.operand_ids(inst);
+        let (defs, uses) = operands.split_at(self.input.function.defs(inst).len());
+        let loads = self.pass_through_slots(ids.start, defs, uses);
+        let mut marker = Marker::default();
+        let mut positions = vec![0; defs.len()];
+        for (index, def) in
+            defs.iter().enumerate().filter(|(_, def)| def.constraint.needs_register())
+        {
+            let variable = self.variable(def.var);
+            let register = match def.constraint {
+                Constraint::Tie(_) => self.fresh(def.var),
+                _ => self.fixed(def).unwrap_or(variable),
+            };
+            if register != variable {
+                marker.after.push(format!("{variable} = COPY {register}"));
+            }
+            positions[index] = marker.defs.len();
+            self.places[ids.start + index] = Some(Place::Mentioned(marker.defs.len()));
+            marker.defs.push((register, def.time));
+        }
+        marker.after.extend(loads);
+        let in_registers =
+            || uses.iter().enumerate().filter(|(_, read)| read.constraint.needs_register());
+        for (index, read) in in_registers() {
+            self.add_use(read, tied_def(defs, index).map(|def| positions[def]), &mut marker);
+        }
+        // Fixed registers are filled last, so that they are taken for the shortest time.
+        for (position, (index, read)) in in_registers().enumerate() {
+            let place = Place::Mentioned(marker.defs.len() + position);
+            self.places[ids.start + defs.len() + index] = Some(place);
+            let is_first = |register| marker.uses[..position].iter().all(|it| it.0 != register);
+            if let Some(register) = self.fixed(read).filter(|&register| is_first(register)) {
+                self.copy(register, self.variable(read.var));
+            }
+        }
+        marker
+    }
+
+    fn fixed(&self, operand: &Operand) -> Option<Register> {
+        let Constraint::Fixed(reg) = operand.constraint else { return None };
+        self.stand_ins.of(reg).next().map(Register::Physical)
+    }
+
+    /// LLVM has no late use, but a use whose register is also a dead def shares it with no other
+    /// def and no clobber.
+    fn add_use(&mut self, read: &Operand, mut tie: Option<usize>, marker: &mut Marker) {
+        if let Some(register) = self.fixed(read) {
+            if read.time == Time::Late && !marker.defs.contains(&(register, Time::Late)) {
+                marker.defs.push((register, Time::Late));
+            }
+            return marker.uses.push((register, None));
+        }
+        if read.time == Time::Late {
+            tie = Some(marker.defs.len());
+            marker.defs.push((self.fresh(read.var), Time::Late));
+        }
+        let register = tie.map_or(self.variable(read.var), |def| marker.defs[def].0);
+        if tie.is_some() {
+            self.copy(register, self.variable(read.var));
+        }
+        marker.uses.push((register, tie));
+    }
+
+    /// Gives each operand in a slot a stack object, as a compiler does for an argument on the
+    /// stack. Writes the stores, and returns the loads.
+    fn pass_through_slots(
+        &mut self,
+        first_id: usize,
+        defs: &[Operand],
+        uses: &[Operand],
+    ) -> Vec<String> {
+        let operands = defs.iter().chain(uses).enumerate();
+        let in_slots = operands.filter(|(_, operand)| operand.constraint == Constraint::Stack);
+        let mut loads = Vec::new();
+        for ((index, operand), slot) in in_slots.zip(UNDEF_SLOT + 1..) {
+            let (bank, variable) = (self.bank(operand.var), self.variable(operand.var));
+            if index < defs.len() {
+                loads.push(format!("{variable} = {} %stack.{slot}, 0", bank.load));
+            } else {
+                put!(self.body, "    {} {variable}, %stack.{slot}, 0\n", bank.store);
+            }
+            self.places[first_id + index] = Some(Place::Slot(slot));
+            self.slots = self.slots.max(slot + 1);
+        }
+        loads
+    }
+}
+
+/// MIR names a successor once. Two edges to one block pass the same arguments, so one serves.
+fn distinct_edges(function: &Function, block: Block) -> Vec<(usize, Block)> {
+    let mut seen = rustc_hash::FxHashSet::default();
+    let edges = function.successors(block).iter().copied().enumerate();
+    edges.filter(|&(_, to)| seen.insert(to)).collect()
+}
