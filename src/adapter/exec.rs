@@ -1,10 +1,170 @@
 //! An allocator in a process of its own.
 
-use super::Subject;
-use crate::allocate::Allocator;
-use std::time::Duration;
+pub use super::process::Stopwatch;
+
+use super::protocol::{self, Answer, Greeting, RequestWriter};
+use super::{Child, Patience, Silence, Subject};
+use crate::allocate::{AllocError, Allocation, Allocator, Form, Input};
+use crate::generate::Features;
+use std::process::Command;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 /// The subject that a name such as `exec:python3 allocator.py` stands for.
-pub fn subject(_name: &str, _timeout: Duration) -> Option<Subject<dyn Allocator>> {
-    None
+pub fn subject(name: &str, timeout: Duration) -> Option<Subject<dyn Allocator>> {
+    let command = name.strip_prefix("exec:")?.to_string();
+    Some(Subject {
+        name: name.into(),
+        about: "a command that speaks the protocol".into(),
+        make: Arc::new(move || Ok(Box::new(Exec::start(&command, timeout)?))),
+        is_separate: true,
+        export: None,
+    })
+}
+
+/// How long a command may take to start and declare itself.
+pub fn startup_patience(timeout: Duration) -> Duration {
+    timeout.saturating_mul(5).max(Duration::from_secs(5))
+}
+
+/// How long to wait for one subject, given how it has behaved.
+pub struct Waiting {
+    timeout: Duration,
+    has_hung: bool,
+    slowest: Duration,
+}
+
+impl Waiting {
+    pub fn new(timeout: Duration) -> Self {
+        Self { timeout, has_hung: false, slowest: Duration::ZERO }
+    }
+
+    /// Calls `receive` with the time to allow. After a hang that is short, but never near what an
+    /// answer has taken, so that a slow subject does not then seem to hang on everything.
+    pub fn wait<T>(
+        &mut self,
+        instructions: usize,
+        receive: impl FnOnce(Duration) -> Result<T, Silence>,
+    ) -> Result<T, Silence> {
+        let full = Patience::new(self.timeout).for_size(instructions);
+        let short = Patience::after_a_hang(self.timeout).for_size(instructions);
+        let start = Instant::now();
+        let outcome =
+            receive(if self.has_hung { short.max(4 * self.slowest).min(full) } else { full });
+        match outcome {
+            Ok(_) => self.slowest = self.slowest.max(start.elapsed()),
+            Err(Silence::TimedOut) => self.has_hung = true,
+            Err(Silence::Ended { .. }) => {}
+        }
+        outcome
+    }
+}
+
+/// A process that has declared itself.
+struct Conversation {
+    child: Child,
+    requests: RequestWriter,
+    last_id: u64,
+    declared: (Features, Form),
+}
+
+impl Conversation {
+    fn start(command: &str, timeout: Duration) -> Result<Self, String> {
+        let cannot_start =
+            |error: &dyn std::fmt::Display| format!("cannot start `{command}`: {error}");
+        let words = shell_words::split(command).map_err(|error| cannot_start(&error))?;
+        let (program, arguments) = words.split_first().ok_or("`exec:` needs a command")?;
+        let mut process = Command::new(program);
+        process.args(arguments);
+        let mut child = Child::spawn(process, true).map_err(|error| cannot_start(&error))?;
+        child.send(protocol::to_line(&Greeting { protocol: protocol::VERSION }));
+        let problem = match child.receive_marked("", startup_patience(timeout)) {
+            Ok(line) => match protocol::parse_declaration(&line) {
+                Ok(declared) => {
+                    return Ok(Self { child, requests: Default::default(), last_id: 0, declared });
+                }
+                Err(error) => about_line(&line, &error),
+            },
+            Err(Silence::Ended { status, .. }) => format!("it ended ({status})"),
+            Err(Silence::TimedOut) => {
+                "it printed no line in time; it must flush each one, and `--timeout` allows more"
+                    .into()
+            }
+        };
+        Err(with_last_words(&child, format!("`{command}` failed the handshake: {problem}")))
+    }
+
+    fn ask(&mut self, input: Input, waiting: &mut Waiting) -> Result<Answer, AllocError> {
+        self.last_id += 1;
+        self.child.send(self.requests.write(self.last_id, input, self.declared.1.ssa));
+        let size = input.function.inst_count();
+        let line = waiting.wait(size, |patience| self.child.receive_marked("", patience));
+        let line = line.map_err(|silence| match silence {
+            Silence::TimedOut => AllocError::TimedOut("no answer within `--timeout`".into()),
+            Silence::Ended { status, .. } => AllocError::Died(with_last_words(
+                &self.child,
+                format!("the process ended ({status})"),
+            )),
+        })?;
+        let answer = Answer::parse(&line).and_then(|answer| match answer.id == self.last_id {
+            true => Ok(answer),
+            false => Err("its `id` is not that of the request".into()),
+        });
+        answer.map_err(|error| AllocError::Gibberish(about_line(&line, &error)))
+    }
+}
+
+fn about_line(line: &[u8], error: &str) -> String {
+    let excerpt = |text: &str, length| {
+        let kept: String = text.chars().take(length).collect();
+        kept.replace(char::is_control, "\u{fffd}") + if kept.len() < text.len() { "…" } else { "" }
+    };
+    let start = String::from_utf8_lossy(&line[..line.len().min(1000)]);
+    format!("it printed `{}`: {}", excerpt(start.trim_end(), 120), excerpt(error, 300))
+}
+
+fn with_last_words(child: &Child, message: String) -> String {
+    match child.last_words() {
+        words if words.is_empty() => message,
+        words => format!("{message}; its standard error ends with:\n{words}"),
+    }
+}
+
+struct Exec {
+    command: String,
+    waiting: Waiting,
+    declared: (Features, Form),
+    /// `None` once the process has misbehaved: the next function starts another.
+    conversation: Option<Conversation>,
+}
+
+impl Exec {
+    fn start(command: &str, timeout: Duration) -> Result<Self, String> {
+        let conversation = Conversation::start(command, timeout)?;
+        Ok(Self {
+            command: command.into(),
+            waiting: Waiting::new(timeout),
+            declared: conversation.declared,
+            conversation: Some(conversation),
+        })
+    }
+}
+
+impl Allocator for Exec {
+    fn allocate(&mut self, input: Input, output: &mut Allocation) -> Result<(), AllocError> {
+        let restart = || Conversation::start(&self.command, self.waiting.timeout);
+        let mut conversation =
+            self.conversation.take().map_or_else(restart, Ok).map_err(AllocError::Died)?;
+        let answer = conversation.ask(input, &mut self.waiting)?;
+        self.conversation = Some(conversation);
+        answer.deliver(output)
+    }
+
+    fn features(&self) -> Features {
+        self.declared.0
+    }
+
+    fn form(&self) -> Form {
+        self.declared.1
+    }
 }

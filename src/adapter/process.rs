@@ -1,13 +1,22 @@
 //! A child process that answers in lines, and that never outlives us.
 
+mod stopwatch;
+#[cfg_attr(unix, path = "process/sockets.rs")]
+#[cfg_attr(not(unix), path = "process/pipes.rs")]
+mod streams;
+
+pub use stopwatch::Stopwatch;
+
 use std::fs::File;
-use std::io::{self, BufRead, BufReader, Read, Seek, Write};
-use std::process::{self, Command, Stdio};
-use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
+use std::io::{self, Read, Seek};
+use std::process::{self, Command};
 use std::time::{Duration, Instant};
+use streams::Streams;
 
 /// A line that is longer than this is cut, so that a child cannot fill our memory.
-const LONGEST_LINE: u64 = 256 << 20;
+const LONGEST_LINE: usize = 128 << 20;
+/// The longest that a read blocks. A child's own children can keep its output open after its end.
+const POLL: Duration = Duration::from_millis(10);
 
 /// Why a child gave no line.
 #[derive(Debug)]
@@ -23,8 +32,10 @@ pub struct Child {
     warden: Option<process::Child>,
     /// What the child wrote to standard error since the last request, if that is captured.
     complaints: Option<File>,
-    requests: Sender<Vec<u8>>,
-    lines: Receiver<Vec<u8>>,
+    streams: Streams,
+    /// What has come of the next line.
+    line: Vec<u8>,
+    has_spoken: bool,
 }
 
 impl Child {
@@ -35,63 +46,74 @@ impl Child {
             command.stderr(file.try_clone()?);
         }
         let warden = start_warden(&mut command)?;
-        let mut process = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
-        let (mut input, output) =
-            process.stdin.take().zip(process.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-        // A thread for each pipe, since a child that hangs may neither read nor write.
-        let (requests, to_write) = mpsc::channel::<Vec<u8>>();
-        std::thread::spawn(move || {
-            to_write.iter().try_for_each(|request| input.write_all(&request))
-        });
-        let (read, lines) = mpsc::sync_channel(16);
-        std::thread::spawn(move || {
-            let mut output = BufReader::new(output);
-            loop {
-                let mut line = Vec::new();
-                let length = output.by_ref().take(LONGEST_LINE).read_until(b'\n', &mut line);
-                if !length.is_ok_and(|length| length > 0) || read.send(line).is_err() {
-                    return;
-                }
-            }
-        });
-        Ok(Self { process, warden, complaints, requests, lines })
+        let (process, streams) = Streams::spawn(command)?;
+        Ok(Self { process, warden, complaints, streams, line: Vec::new(), has_spoken: false })
     }
 
     /// Never blocks. If the child is gone, the next `receive` says so.
     pub fn send(&self, mut line: Vec<u8>) {
-        if let Some(mut file) =
-            self.complaints.as_ref().filter(|file| file.metadata().is_ok_and(|it| it.len() > 0))
+        // Before the first request, the child may have said already why it cannot start.
+        if let Some(mut file) = self.complaints.as_ref().filter(|_| self.has_spoken)
+            && file.stream_position().is_ok_and(|position| position > 0)
         {
             let _ = file.set_len(0).and_then(|()| file.rewind());
         }
         line.push(b'\n');
-        let _ = self.requests.send(line);
+        self.streams.send(line);
     }
 
     pub fn receive(&mut self, patience: Duration) -> Result<Vec<u8>, Silence> {
-        // A child's own children can keep its output open after it has ended.
-        const POLL: Duration = Duration::from_millis(50);
-        let start = Instant::now();
+        self.receive_if(|_| true, patience)
+    }
+
+    /// What follows `mark` in the next line that starts with it and is not blank.
+    pub fn receive_marked(&mut self, mark: &str, patience: Duration) -> Result<Vec<u8>, Silence> {
+        let is_marked =
+            |line: &[u8]| line.starts_with(mark.as_bytes()) && !line.trim_ascii().is_empty();
+        let mut line = self.receive_if(is_marked, patience)?;
+        line.drain(..mark.len());
+        Ok(line)
+    }
+
+    fn receive_if(
+        &mut self,
+        is_wanted: impl Fn(&[u8]) -> bool,
+        patience: Duration,
+    ) -> Result<Vec<u8>, Silence> {
+        let (start, mut stopwatch, mut ended) = (Instant::now(), None, None);
         loop {
-            let has_ended = self.process.try_wait().ok().flatten();
-            match (self.lines.recv_timeout(POLL.min(patience)), has_ended) {
-                (Ok(line), _) => return Ok(line),
-                (Err(_), Some(status)) => {
-                    return Err(Silence::Ended {
-                        status: status.to_string(),
-                        last_words: self.last_words(),
-                    });
+            let length = self.line.len();
+            self.streams.read(&mut self.line);
+            if self.line.ends_with(b"\n") || self.line.len() >= LONGEST_LINE {
+                let line = std::mem::take(&mut self.line);
+                if is_wanted(&line) {
+                    self.has_spoken = true;
+                    return Ok(line);
                 }
-                (Err(_), None) if start.elapsed() >= patience => return Err(Silence::TimedOut),
-                (Err(RecvTimeoutError::Disconnected), None) => {
-                    std::thread::sleep(Duration::from_millis(1))
+            } else if self.line.len() == length {
+                // Its last lines may have come between the read and the look at its status.
+                if let Some(status) = ended {
+                    return Err(self.ending(status));
                 }
-                (Err(RecvTimeoutError::Timeout), None) => {}
+                ended = self.process.try_wait().ok().flatten().map(|status| status.to_string());
+            }
+            // Nearly every answer comes before it is worth asking the system about time.
+            if start.elapsed() >= POLL {
+                let id = self.process.id();
+                let stopwatch = stopwatch.get_or_insert_with(|| Stopwatch::of_process(id));
+                if stopwatch.elapsed() >= patience {
+                    return Err(ended.map_or(Silence::TimedOut, |status| self.ending(status)));
+                }
             }
         }
     }
 
-    fn last_words(&self) -> String {
+    fn ending(&self, status: String) -> Silence {
+        Silence::Ended { status, last_words: self.last_words() }
+    }
+
+    /// The end of what it wrote to standard error since the last request.
+    pub fn last_words(&self) -> String {
         const KEPT: u64 = 1000;
         let mut tail = Vec::new();
         if let Some(mut file) = self.complaints.as_ref() {
@@ -107,9 +129,10 @@ impl Child {
 #[cfg(unix)]
 fn start_warden(command: &mut Command) -> io::Result<Option<process::Child>> {
     use std::os::unix::process::CommandExt;
+    use std::process::Stdio;
     let mut warden = Command::new("/bin/sh");
     warden
-        .args(["-c", "read -r _; kill -s KILL 0"])
+        .args(["-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0"])
         .stdin(Stdio::piped())
         .stdout(Stdio::null())
         .stderr(Stdio::null());

@@ -5,6 +5,7 @@ mod assemble;
 pub(crate) mod builtin;
 
 pub use allocation::Allocation;
+pub(crate) use allocation::Gap;
 pub(crate) use assemble::Assembler;
 
 use crate::buffers::Lists;

@@ -1,10 +1,116 @@
-//! `serve`: a built-in allocator over the protocol.
+//! `serve`: an allocator over the protocol.
 
-use super::session::{Outcome, Session};
+use super::output::written;
+use super::session::{Error, Outcome, Session, Status};
+use crate::adapter::protocol::{self, Answer, Greeting, RequestReader};
+use crate::allocate::builtin::{Algorithm, BuiltIn, Task};
+use crate::allocate::{AllocError, Allocation, Allocator, Input};
+use crate::analysis::Analysis;
+use crate::fault::{Fault, Rules};
+use crate::harness::{Split, guard, why_inert};
+use std::io::{self, BufRead, BufReader, Write};
 
 #[derive(clap::Args)]
-pub struct ServeArgs {}
+#[command(after_help = "\
+Examples:
+  splitcheck fuzz --allocator 'exec:splitcheck serve'
+  splitcheck fuzz --allocator 'exec:splitcheck serve --allocator linear --fault cyclic-copy'")]
+pub struct ServeArgs {
+    /// A name from `list allocators` [default: graph]
+    #[arg(long, value_name = "NAME")]
+    allocator: Option<String>,
+    /// Plant a fault from `list faults`, or none
+    #[arg(long, value_name = "NAME")]
+    fault: Option<String>,
+}
 
-pub fn run(_session: &Session, _args: &ServeArgs) -> Outcome {
-    Err("this command is not built yet".into())
+/// A built-in allocator, behind the trait that all others have.
+struct Served {
+    algorithm: Algorithm,
+    rules: Rules,
+    analysis: Analysis,
+    built_in: BuiltIn,
+}
+
+impl Allocator for Served {
+    fn allocate(&mut self, input: Input, output: &mut Allocation) -> Result<(), AllocError> {
+        self.analysis.compute(input.function, &self.rules.analysis);
+        let task = Task {
+            function: input.function,
+            machine: input.machine,
+            analysis: &self.analysis,
+            analysis_rules: &self.rules.analysis,
+            rules: &self.rules.allocate,
+        };
+        self.built_in.allocate(self.algorithm, task, output).map(drop)
+    }
+}
+
+fn choose(session: &Session, args: &ServeArgs) -> Result<Box<dyn Allocator>, String> {
+    let name = args.allocator.as_ref().or(session.suite.choices.allocators.first());
+    let name = name.map_or(Algorithm::Graph.name(), String::as_str);
+    let subject = session.subjects.find(name)?;
+    let fault = args.fault.as_deref().map_or_else(|| session.suite.planted(), Fault::optional)?;
+    if let Some(reason) = fault.and_then(|fault| why_inert(fault, name, &Split::NONE)) {
+        return Err(reason);
+    }
+    match subject {
+        Some(subject) => (subject.make)(),
+        None => Ok(Box::new(Served {
+            algorithm: Algorithm::named(name).unwrap_or(Algorithm::Graph),
+            rules: Fault::rules(fault),
+            analysis: Analysis::default(),
+            built_in: BuiltIn::default(),
+        })),
+    }
+}
+
+pub fn run(session: &Session, args: &ServeArgs) -> Outcome {
+    let mut allocator = choose(session, args)?;
+    let (mut requests, mut allocation) = (RequestReader::default(), Allocation::default());
+    let mut input = BufReader::with_capacity(64 << 10, io::stdin());
+    let (mut line, mut is_greeted) = (Vec::new(), false);
+    loop {
+        line.clear();
+        let length = input.read_until(b'\n', &mut line);
+        let mut reply = match length.map_err(|error| format!("cannot read a request: {error}"))? {
+            0 => return Ok(Status::Clean),
+            _ if line.trim_ascii().is_empty() => continue,
+            _ if is_greeted => {
+                protocol::to_line(&answer(&mut *allocator, requests.read(&line), &mut allocation)?)
+            }
+            _ => {
+                Greeting::check(&line).map_err(|error| format!("in the first line: {error}"))?;
+                is_greeted = true;
+                protocol::print_declaration(&*allocator)
+            }
+        };
+        reply.push(b'\n');
+        if written(io::stdout().write_all(&reply))?.is_none() {
+            return Ok(Status::Clean);
+        }
+    }
+}
+
+/// A panic ends the command, so that the other side sees a crash and not a refusal.
+fn answer(
+    allocator: &mut dyn Allocator,
+    (id, request): (u64, Result<Input, String>),
+    allocation: &mut Allocation,
+) -> Outcome<Answer> {
+    let allocate = || {
+        let input =
+            request.map_err(|error| AllocError::Refused(format!("bad request: {error}")))?;
+        allocation.reset(input.function);
+        allocator.allocate(input, allocation)?;
+        allocation.settle(input.function).map_err(AllocError::Refused)?;
+        Ok(Answer::of(id, input.function, allocation))
+    };
+    match guard(allocate) {
+        Ok(outcome) => Ok(outcome.unwrap_or_else(|error| Answer::of_error(id, error))),
+        Err(panic) => Err(Error {
+            status: Status::Finding,
+            ..format!("the allocator panicked at {}: {}", panic.site, panic.message).into()
+        }),
+    }
 }
