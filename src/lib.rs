@@ -38,6 +38,9 @@ mod soak;
 
 #[cfg(feature = "cli")]
 mod cli;
+#[cfg(any(test, feature = "internals"))]
+#[doc(hidden)]
+pub mod internals;
 mod report;
 mod suite;
 

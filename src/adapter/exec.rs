@@ -117,7 +117,8 @@ impl Conversation {
 fn about_line(line: &[u8], error: &str) -> String {
     let excerpt = |text: &str, length| {
         let kept: String = text.chars().take(length).collect();
-        kept.replace(char::is_control, "\u{fffd}") + if kept.len() < text.len() { "…" } else { "" }
+        kept.replace(char::is_control, "\u{fffd}")
+            + if kept.len() < text.len() { "…" } else { "" }
     };
     let start = String::from_utf8_lossy(&line[..line.len().min(1000)]);
     format!("it printed `{}`: {}", excerpt(start.trim_end(), 120), excerpt(error, 300))

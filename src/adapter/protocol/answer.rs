@@ -97,7 +97,9 @@ impl Answer {
         let answer: Self = serde_json::from_str(line).map_err(|error| error.to_string())?;
         match (&answer.locations, &answer.refused, &answer.unsupported) {
             (Some(_), None, None) | (None, Some(_), None) | (None, None, Some(_)) => Ok(answer),
-            _ => Err("an answer has exactly one of `locations`, `refused` and `unsupported`".into()),
+            _ => {
+                Err("an answer has exactly one of `locations`, `refused` and `unsupported`".into())
+            }
         }
     }
 
