@@ -100,3 +100,40 @@ pub fn read_fixture(bytes: &[u8]) {
         verdict => panic!("{verdict:?} for:\n{printed}"),
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::generate::Dice;
+    use crate::harness::tests::{cases, harness, on_random_machines};
+
+    /// Deletes, repeats or replaces a few words.
+    fn garbled(text: &str, dice: &mut Dice) -> String {
+        let mut words: Vec<&str> = text.split_inclusive([' ', '\n', ';', '[']).collect();
+        for _ in 0..dice.below(3) {
+            let (at, other) = (dice.below(words.len()), dice.pick(&words));
+            match dice.below(3) {
+                0 => _ = words.remove(at),
+                1 => words.insert(at, other),
+                _ => words[at] = other,
+            }
+        }
+        words.concat()
+    }
+
+    #[test]
+    fn garbled_texts_are_refused_or_survive_the_round_trip() {
+        let (mut harness, mut dice, mut accepted) = (harness(), Dice::new(1), 0);
+        for case in cases(on_random_machines(), 10).take(300) {
+            let text = fixture::print(&crate::minimize::with_explicit_points(&case), None, None);
+            assert!(harness.compile(&case).is_ok());
+            let code = Listing::of(&case.program, &case.machine, &harness.pipeline.code).text;
+            let changed = garbled(&text, &mut dice);
+            accepted += usize::from(read(&changed).is_some());
+            read_program(changed.as_bytes());
+            read_fixture(changed.as_bytes());
+            read_code(format!("{text}{DIVIDER}{}", garbled(&code, &mut dice)).as_bytes());
+        }
+        assert!((60..240).contains(&accepted), "{accepted}");
+    }
+}

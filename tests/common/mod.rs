@@ -15,7 +15,11 @@ impl Ran {
     pub fn of(command: &mut Command) -> Self {
         let output = command.output().expect("the command starts");
         let text = |bytes: Vec<u8>| String::from_utf8(bytes).expect("the output is UTF-8");
-        Self { status: output.status.code().unwrap_or(-1), stdout: text(output.stdout), stderr: text(output.stderr) }
+        Self {
+            status: output.status.code().unwrap_or(-1),
+            stdout: text(output.stdout),
+            stderr: text(output.stderr),
+        }
     }
 
     #[track_caller]
@@ -27,7 +31,12 @@ impl Ran {
     /// Asserts that one of the two streams holds the text.
     #[track_caller]
     pub fn says(self, text: &str) -> Self {
-        assert!(self.stdout.contains(text) || self.stderr.contains(text), "no `{text}` in:\n{}\n{}", self.stdout, self.stderr);
+        assert!(
+            self.stdout.contains(text) || self.stderr.contains(text),
+            "no `{text}` in:\n{}\n{}",
+            self.stdout,
+            self.stderr
+        );
         self
     }
 
@@ -65,7 +74,11 @@ impl Scratch {
 
     pub fn command(&self, arguments: impl IntoIterator<Item = impl AsRef<OsStr>>) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_splitcheck"));
-        command.args(arguments).current_dir(self.0.path()).env_remove("SPLITCHECK_FAULT").env_remove("CLICOLOR_FORCE");
+        command
+            .args(arguments)
+            .current_dir(self.0.path())
+            .env_remove("SPLITCHECK_FAULT")
+            .env_remove("CLICOLOR_FORCE");
         command
     }
 

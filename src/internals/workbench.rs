@@ -1,0 +1,110 @@
+//! The stages of a case, one by one, for timing.
+
+use crate::adapter::Subjects;
+use crate::adapter::regalloc2::Regalloc2;
+use crate::code::Code;
+use crate::fixture::{self, fixture_paths, read_text};
+use crate::generate::{Features, Generator, Recipe};
+use crate::harness::{Case, Choices, Harness, Judge, Mix, Split, Verdict};
+use crate::oracle::Runner;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Instant;
+
+const SEED: u64 = 1;
+
+/// A case that passed, with its code.
+pub struct Sample {
+    /// Its index in the soak.
+    pub index: u64,
+    case: Case,
+    code: Code,
+}
+
+impl Sample {
+    /// The size of its program.
+    pub fn instructions(&self) -> usize {
+        self.case.program.size()
+    }
+}
+
+/// One worker of a soak of one allocator, without a splitter.
+pub struct Workbench {
+    mix: Mix,
+    generator: Generator,
+    case: Case,
+    harness: Harness,
+}
+
+impl Workbench {
+    /// Without a size, the programs have the soak's own.
+    pub fn new(allocator: &str, features: Features, size: Option<usize>) -> Self {
+        let (allocators, splits) = (vec![allocator.into()], vec![Split::NONE]);
+        let choices = Choices { allocators, splits, features, size, ..Choices::default() };
+        let subjects = Arc::new(Subjects::standard());
+        let mix = Mix::new(choices, &subjects).expect("the allocator is there");
+        let (case, harness) = (mix.blank_case(), Harness::new(subjects));
+        Self { mix, generator: Generator::default(), case, harness }
+    }
+
+    /// Does all that a soak does for one case.
+    pub fn passes(&mut self, index: u64) -> bool {
+        self.mix.draw(&Recipe::of_case(SEED, index), &mut self.generator, &mut self.case);
+        matches!(self.harness.judge(&self.case), Verdict::Passed)
+    }
+
+    /// The cases of the soak that pass.
+    pub fn passing(&mut self) -> impl Iterator<Item = Sample> {
+        (0..).filter_map(|index| {
+            self.passes(index).then(|| Sample {
+                index,
+                case: self.case.clone(),
+                code: self.harness.pipeline.code.clone(),
+            })
+        })
+    }
+
+    /// The checker alone.
+    pub fn proves(&mut self, sample: &Sample) -> bool {
+        matches!(self.harness.oracle.prove(sample.case.trial(&sample.code)), Ok(None))
+    }
+
+    /// The functions of a sample as regalloc2 gets them.
+    pub fn for_regalloc2(
+        &mut self,
+        Sample { case, .. }: &Sample,
+    ) -> Vec<(impl regalloc2::Function + use<>, regalloc2::MachineEnv)> {
+        let mut ion = Regalloc2::new(regalloc2::Algorithm::Ion);
+        let functions = self.harness.allocator_inputs(case).expect("the case passed");
+        let lower = |function: &crate::adapter::Reshaped| {
+            let exchange = ion.run(function.input(&case.machine)).expect("the case passed");
+            (exchange.function.clone(), exchange.registers.environment.clone())
+        };
+        functions.iter().map(lower).collect()
+    }
+}
+
+/// For each long program below a folder, the instructions that the interpreter and the machine run
+/// in a second. Copies, constants and what `graph` added take time, but are not counted.
+pub fn execution_rates(folder: &Path) -> Vec<(String, [f64; 2])> {
+    const LONG: u64 = 500_000;
+    let (mut harness, mut rates) = (Harness::new(Arc::new(Subjects::standard())), Vec::new());
+    for path in fixture_paths(folder).expect("the folder is there") {
+        let text = read_text(&path).expect("the file is there");
+        let case = fixture::parse(&text, None).expect("the program is valid").case;
+        harness.compile(&case).expect("it can be allocated");
+        let mut runners = [Runner::default(), Runner::default()];
+        runners[0].load_program(&case.program);
+        runners[1].load_code(&case.program, &case.machine, &harness.pipeline.code);
+        if runners[0].dry_run(&case.inputs[0], LONG).1 < LONG {
+            continue;
+        }
+        let rate = |runner: &mut Runner| {
+            let start = Instant::now();
+            runner.dry_run(&case.inputs[0], u64::MAX).1 as f64 / start.elapsed().as_secs_f64()
+        };
+        let best = runners.map(|mut runner| (0..3).map(|_| rate(&mut runner)).fold(0.0, f64::max));
+        rates.push((path.strip_prefix(folder).unwrap_or(&path).display().to_string(), best));
+    }
+    rates
+}

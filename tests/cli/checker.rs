@@ -1,0 +1,164 @@
+//! The mistakes that other checkers have let through, and the named causes, in code written by hand.
+
+use crate::common::Scratch;
+
+/// The code passes; with `right` replaced by `wrong` it is rejected with the cause.
+#[track_caller]
+fn on_machine(machine: &str, program: &str, code: &str, (right, wrong): (&str, &str), cause: &str) {
+    assert!(code.contains(right));
+    let scratch = Scratch::new();
+    scratch.write("p.bril", program).write("right", code);
+    scratch.write("wrong", code.replacen(right, wrong, 1));
+    let check =
+        |file| scratch.run(&format!("check p.bril --machine {machine} --code {file} --json"));
+    check("right").exits(0);
+    assert_eq!(check("wrong").exits(1).json()["findings"][0]["cause"], cause);
+}
+
+#[track_caller]
+fn rejects(program: &str, code: &str, mistake: (&str, &str), cause: &str) {
+    on_machine("r4", program, code, mistake, cause);
+}
+
+#[test]
+fn a_move_from_an_unwritten_location_destroys_its_destination() {
+    let code = "@main(R0) { R1 = MOV R3; print R0; }";
+    rejects("@main(a) { print a; }", code, ("R1 =", "R0 ="), "overwritten-by-move");
+}
+
+#[test]
+fn operands_of_branches_are_checked() {
+    let program = "@main(a: bool, b: bool) { br b .x .y; .x: .y: }";
+    let code = "@main(R0, R2) { S0 = ST R2; br R2 .x .y; .x: .y: }";
+    rejects(program, code, ("br R2", "br R0"), "missing-move");
+    rejects(program, code, ("br R2", "br S0"), "misplaced-operand");
+}
+
+#[test]
+fn constraints_of_defs_and_ties_are_checked() {
+    let code = "@main(R0, R2) { R2 = add R0 R2; }";
+    for def in ["c[R2]", "c[tie 1]", "c[limit 3]"] {
+        let program = format!("@main(a, b) {{ {def} = add a b; }}");
+        rejects(&program, code, ("R2 = add", "R3 = add"), "misplaced-operand");
+    }
+}
+
+#[test]
+fn an_early_def_shares_no_register_with_a_use() {
+    let code = "@main(R0) { R1 = mix R0; }";
+    rejects("@main(a) { b[early] = mix a; }", code, ("R1 =", "R0 ="), "overwritten-by-def");
+}
+
+#[test]
+fn a_late_use_shares_no_register_with_a_def_or_a_clobber() {
+    let (program, code) = ("@main(a) { b = mix a[late] !R2; }", "@main(R0) { R1 = mix R0; }");
+    rejects(program, code, ("R1 =", "R0 ="), "overwritten-by-def");
+    rejects(program, code, ("R1 = mix R0", "R2 = MOV R0; R1 = mix R2"), "clobbered");
+    rejects(program, code, ("R1 =", "R2 ="), "colliding-defs");
+}
+
+#[test]
+fn classes_slot_sizes_and_the_scratch_register_count() {
+    let program = "@main(a: int, f: float) { nop; b = mix a; print a f; }";
+    let code =
+        "@main(x0, q0) { S0 = ST q0; x16 = MOV x0; S2 = ST x16; nop; x1 = mix x0; print S2 S0; }";
+    let rejects = |mistake, cause| on_machine("aarch64", program, code, mistake, cause);
+    rejects(("x1 = mix", "q1 = mix"), "misplaced-operand");
+    rejects(("x1 = mix", "x16 = mix"), "misplaced-operand");
+    rejects(("nop;", "q1 = MOV x0; nop;"), "illegal-move");
+    rejects(("nop;", "S1 = ST x0; nop;"), "slot-reused");
+    rejects(("S2 = ST x16; nop;", "nop; S2 = ST x16;"), "clobbered");
+}
+
+#[test]
+fn an_empty_entry_block_does_not_stall_the_proof() {
+    let program = "@main(a) { .entry: jmp .next; .next: jmp .last; .last: print a; }";
+    let code = "@main(R0) { .entry: jmp .next; .next: jmp .last; .last: print R0; }";
+    rejects(program, code, ("print R0", "print R1"), "lost-pass-through");
+}
+
+#[test]
+fn a_change_travels_through_joins_for_as_many_rounds_as_it_takes() {
+    // The inputs never enter the loop, and the lost value needs three rounds to reach R0.
+    let program = "# ARGS: 7 false
+        @main(a, go: bool) { .head: br go .body .done; .body: jmp .head; .done: print a; }";
+    let code = "@main(R0, R2) { R1 = MOV R0; R3 = MOV R0; S0 = ST R0;
+        .head: br R2 .body .done;
+        .body: R0 = MOV R1; R1 = MOV R3; R3 = LD S0; jmp .head;
+        .done: print R0; }";
+    rejects(program, code, ("S0 = ST R0;", ""), "lost-pass-through");
+}
+
+#[test]
+fn two_edges_between_the_same_blocks_are_two() {
+    let program = "# ARGS: 0\n@main(a) { switch a .to .to; .to: print a; }";
+    let code = "@main(R0) { switch R0 .first .second;
+        .first: R1 = MOV R0; JMP .to;
+        .second: R1 = MOV R0; JMP .to;
+        .to: print R1; }";
+    rejects(program, code, (".second: R1 = MOV R0;", ".second:"), "missing-move");
+}
+
+const SWAP: &str = "@main(a, b) { a, b = id b a; print a b; }";
+const SWAP_CODE: &str = "@main(R0, R2) { R1 = MOV R0; R0 = MOV R2; R2 = MOV R1; print R0 R2; }";
+
+#[test]
+fn a_dropped_move_of_a_parallel_copy_shows() {
+    rejects(SWAP, SWAP_CODE, ("R2 = MOV R1;", ""), "missing-move");
+}
+
+#[test]
+fn a_swap_without_a_temporary_is_a_cyclic_copy() {
+    let mistake = ("R1 = MOV R0; R0 = MOV R2; R2 = MOV R1;", "R0 = MOV R2; R2 = MOV R0;");
+    rejects(SWAP, SWAP_CODE, mistake, "cyclic-copy");
+}
+
+#[test]
+fn a_back_edge_without_its_copy_is_stale() {
+    let program = "# ARGS: 3
+        @main(n) { one = const 1;
+        .head: n = sub n one; go = gt n one; br go .head .done;
+        .done: print n; }";
+    let code = "@main(R0) { R3 = const 1;
+        .head: R1 = sub R0 R3; R2 = gt R1 R3; br R2 .back .done;
+        .back: R0 = MOV R1; JMP .head;
+        .done: print R1; }";
+    rejects(program, code, ("R0 = MOV R1;", ""), "stale-back-edge");
+}
+
+#[test]
+fn a_value_that_a_block_only_carries_can_get_lost() {
+    let program = "@main(a, c: bool) { br c .side .join; .side: print c; .join: print a; }";
+    let code = "@main(R0, R2) { br R2 .side .direct;
+        .direct: R1 = MOV R0; JMP .join;
+        .side: print R2; R1 = MOV R0; jmp .join;
+        .join: print R1; }";
+    rejects(program, code, ("print R2; R1 = MOV R0;", "print R2;"), "lost-pass-through");
+}
+
+#[test]
+fn a_call_destroys_what_it_does_not_preserve() {
+    let program = "@main(a) { call @f; print a; } @f { }";
+    let code = "@main(R0) { R1 = MOV R0; R2 = MOV R0; call @f; print R1; } @f { }";
+    rejects(program, code, ("print R1", "print R2"), "destroyed-by-call");
+}
+
+#[test]
+fn a_constant_may_be_loaded_again_but_not_another() {
+    let program = "@main { k = const 5; print k; nop; print k; }";
+    let code = "@main { R0 = const 5; print R0; nop; R3 = const 5; print R3; }";
+    rejects(program, code, ("R3 = const 5", "R3 = const 6"), "wrong-constant");
+}
+
+#[test]
+fn a_slot_must_be_stored_to_and_takes_no_move_from_a_slot() {
+    let (program, code) =
+        ("@main(a) { print a; }", "@main(R0) { S0 = ST R0; R1 = LD S0; print R1; }");
+    rejects(program, code, ("S0 = ST R0;", ""), "never-stored");
+    rejects(program, code, ("R1 = LD S0;", "S1 = MOV S0; R1 = LD S1;"), "illegal-move");
+}
+
+#[test]
+fn the_source_s_instructions_must_all_be_there() {
+    rejects("@main { nop; }", "@main { nop; }", ("nop;", ""), "changed-program");
+}

@@ -1,0 +1,8 @@
+//! The command line, as a user meets it.
+
+mod checker;
+#[path = "../common/mod.rs"]
+mod common;
+mod corpus;
+mod input;
+mod soak;
