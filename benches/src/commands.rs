@@ -45,14 +45,20 @@ fn runs_per_second(options: &str) -> f64 {
     let corpus = tempfile::tempdir().expect("a temporary folder");
     let mut command = Command::new("cargo");
     command.current_dir(ROOT).args(["fuzz", "run", "-s", "none"]).args(options.split(' '));
-    command.arg(corpus.path()).args(["--", "-max_total_time=30", "-seed=1", "-print_final_stats=1"]);
+    command.arg(corpus.path()).args([
+        "--",
+        "-max_total_time=30",
+        "-seed=1",
+        "-print_final_stats=1",
+    ]);
     let [_, log] = Spent::of(&mut command).exits(0).output;
     let rate = log.lines().find_map(|line| line.strip_prefix("stat::average_exec_per_sec:"));
     rate.and_then(|rate| rate.trim().parse().ok()).expect("libFuzzer prints its rate")
 }
 
 pub fn libfuzzer() {
-    let [ours, theirs] = ["split", "--fuzz-dir benches --no-default-features ion"].map(runs_per_second);
+    let [ours, theirs] =
+        ["split", "--fuzz-dir benches --no-default-features ion"].map(runs_per_second);
     println!("runs per second: {ours}; ion loop {theirs}; {:.1}x", ours / theirs);
 }
 
@@ -62,7 +68,11 @@ pub fn execution() {
         return println!("skipped: set BRIL to a folder of Bril's benchmarks");
     };
     for (name, [interpreter, machine]) in splitcheck::internals::execution_rates(folder.as_ref()) {
-        println!("{name}: interpreter {:.0} M/s; machine {:.0} M/s", interpreter / 1e6, machine / 1e6);
+        println!(
+            "{name}: interpreter {:.0} M/s; machine {:.0} M/s",
+            interpreter / 1e6,
+            machine / 1e6
+        );
     }
 }
 

@@ -34,7 +34,8 @@ pub fn overhead() {
 
 pub fn checker() {
     // With every feature, a large function always meets one of ion's known bugs.
-    let sizes = [(50, 2000, Features::ALL), (10_000, 10, Features::PLAIN), (100_000, 2, Features::PLAIN)];
+    let sizes =
+        [(50, 2000, Features::ALL), (10_000, 10, Features::PLAIN), (100_000, 2, Features::PLAIN)];
     for (size, count, features) in sizes {
         let mut bench = Workbench::new(ION, features, Some(size));
         let samples: Vec<Sample> = bench.passing().take(count).collect();

@@ -31,7 +31,8 @@ impl Spent {
             text
         });
         let usage = ended.rusage;
-        let (cpu, megabytes) = ((usage.utime + usage.stime).as_secs_f64(), usage.maxrss as f64 / 1e6);
+        let (cpu, megabytes) =
+            ((usage.utime + usage.stime).as_secs_f64(), usage.maxrss as f64 / 1e6);
         Self { status: ended.status.code(), output, wall, cpu, megabytes }
     }
 

@@ -21,7 +21,8 @@ fn one_block(n: usize) -> String {
 }
 
 fn small_blocks(n: usize) -> String {
-    let blocks = joined(n, |i| format!(".b{i}:\na = mix a b;\nswitch a .b{} .b{};\n", i + 1, i + 2));
+    let blocks =
+        joined(n, |i| format!(".b{i}:\na = mix a b;\nswitch a .b{} .b{};\n", i + 1, i + 2));
     main_of(format!("{blocks}.b{n}:\n.b{}:\n", n + 1))
 }
 
@@ -93,7 +94,11 @@ pub fn all() {
             path.to_string_lossy().into_owned()
         });
         for (command, status) in COMMANDS {
-            let [small, large] = files.each_ref().map(|file| splitcheck(command, &[file]).exits(status));
+            let [small, large] = files.each_ref().map(|file| splitcheck(command, &[file]));
+            if [small.status, large.status] != [Some(status); 2] {
+                println!("  {command:31}FAILED: {:?}, {:?}", small.status, large.status);
+                continue;
+            }
             println!(
                 "  {command:31}{:7.3} s {:5.1}x {:6.0} MB {:5.1}x   output {:5.1}x",
                 large.cpu,

@@ -6,7 +6,7 @@ mod llvm;
 mod process;
 pub mod protocol;
 #[cfg(feature = "regalloc2")]
-mod regalloc2;
+pub mod regalloc2;
 
 pub use form::{Reshaped, Reshaper};
 pub use process::{Child, Silence};

@@ -16,6 +16,7 @@ use std::ops::Range;
 /// A `Reuse` constraint has five bits for its operand.
 const TIE_REACH: usize = 32;
 
+#[derive(Clone)]
 struct InstData {
     operands: Range<u32>,
     clobbers: PRegSet,
@@ -23,6 +24,7 @@ struct InstData {
     is_return: bool,
 }
 
+#[derive(Clone)]
 struct BlockData {
     insts: InstRange,
     edges: Range<u32>,
@@ -30,7 +32,7 @@ struct BlockData {
     is_cold: bool,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Lowered {
     blocks: Vec<BlockData>,
     insts: Vec<InstData>,
