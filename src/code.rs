@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use std::ops::{AddAssign, Range};
 
 /// What an allocator adds between instructions.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Edit {
     /// MOV, LD or ST, by the kinds of its ends.
     Move {

@@ -1,20 +1,30 @@
 //! The library's front door: choose the subjects, then soak, fuzz or run the command line.
 
-use crate::adapter::{Factory, Subject, Subjects};
+mod answer_fuzzing;
+mod served;
+mod tester;
+
+pub use answer_fuzzing::fuzz_protocol_answer;
+pub(crate) use served::Served;
+pub use tester::{Tested, Tester, fuzz};
+
+use crate::adapter::{Factory, Subject, Subjects, exec};
 use crate::allocate::Allocator;
 use crate::fault::Fault;
-use crate::fixture::{self, Folder, Recorded};
-use crate::generate::{Features, Generator, Recipe};
-use crate::harness::{Case, Choices, Harness, Judge, MachineChoice, Mix, Split, Verdict};
-use crate::minimize::with_explicit_points;
-use crate::report::{explain_failure, findings_text, tally_text};
+use crate::fixture::{self, Folder, one_line};
+use crate::generate::Features;
+use crate::harness::{Choices, Harness, Judge, MachineChoice, Mix, Split, Verdict};
+use crate::report::{Diagnostic, explain_failure, findings_text, tally_text};
 use crate::soak::{Breakdown, Hooks, Outcome, Soak, load_known};
 use crate::split::Splitter;
 use crate::target::Machine;
-use std::cell::RefCell;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
+use std::time::Duration;
+
+/// The default of `--timeout`.
+const TIMEOUT: Duration = Duration::from_secs(2);
 
 /// The variable that plants a fault in a fuzz target.
 pub(crate) const FAULT_VARIABLE: &str = "SPLITCHECK_FAULT";
@@ -37,7 +47,12 @@ pub struct Suite {
     pub(crate) known: Vec<PathBuf>,
     pub(crate) out: Option<PathBuf>,
     pub(crate) seed: Option<u64>,
+    /// The names of the allocators that the user has linked in.
+    pub(crate) own_allocators: Vec<String>,
+    /// What is wrong with the name of one of the user's subjects.
+    bad_name: Option<String>,
     fault: Option<String>,
+    jobs: usize,
 }
 
 /// Why a suite did not pass, in full: the findings, or what kept it from running.
@@ -77,34 +92,43 @@ impl Suite {
             known: Vec::new(),
             out: None,
             seed: None,
+            own_allocators: Vec::new(),
+            bad_name: None,
             fault: None,
+            jobs: 0,
         }
     }
 
     /// Tests your allocator, alone, in place of the built-in ones. Each worker calls `make`.
+    ///
+    /// Fixtures record the name, so it must be one word that no other allocator has.
     pub fn allocator<A: Allocator + 'static>(
         mut self,
         name: &str,
         make: impl Fn() -> A + Send + Sync + 'static,
     ) -> Self {
+        self.check_name(name, self.subjects.find(name).is_ok() || name.starts_with("exec:"));
+        self.own_allocators.push(name.into());
         self.subjects
             .allocators
             .insert(0, subject::<dyn Allocator>(name, Arc::new(move || Ok(Box::new(make())))));
         self.select(name)
     }
 
-    /// Tests an allocator that `splitcheck list allocators` names.
+    /// Tests an allocator that `splitcheck list allocators` names, or `exec:COMMAND`.
     pub fn select(mut self, allocator: &str) -> Self {
+        self.subjects.allocators.extend(exec::subject(allocator, TIMEOUT));
         self.choices.allocators.push(allocator.into());
         self
     }
 
-    /// Tests your splitter, in place of the built-in one.
+    /// Tests your splitter, in place of the built-in one. Each worker calls `make`.
     pub fn splitter<S: Splitter + 'static>(
         mut self,
         name: &str,
         make: impl Fn() -> S + Send + Sync + 'static,
     ) -> Self {
+        self.check_name(name, Split::named(name, None).is_ok());
         self.subjects.splitter =
             Some(subject::<dyn Splitter>(name, Arc::new(move || Ok(Box::new(make())))));
         self.choices.splits = vec![Split::Subject(name.into())];
@@ -160,11 +184,35 @@ impl Suite {
         self
     }
 
+    /// How many threads [`Suite::soak`] uses. The default, 0, is one for each core.
+    pub fn jobs(mut self, jobs: usize) -> Self {
+        self.jobs = jobs;
+        self
+    }
+
+    /// A name that is taken would have something else tested in the subject's place.
+    fn check_name(&mut self, name: &str, is_taken: bool) {
+        let is_odd = |it: char| it.is_whitespace() || it.is_control() || it == '@';
+        let problem = if is_taken {
+            "that name is taken"
+        } else if name.is_empty() || name.contains(is_odd) {
+            "a name is one word, without `@`"
+        } else {
+            return;
+        };
+        self.bad_name = Some(format!("cannot call a subject `{}`: {problem}", one_line(name)));
+    }
+
+    pub(crate) fn check_names(&self) -> Result<(), String> {
+        self.bad_name.clone().map_or(Ok(()), Err)
+    }
+
     pub(crate) fn planted(&self) -> Result<Option<&'static Fault>, String> {
         Ok(self.fault.as_deref().map(Fault::optional).transpose()?.flatten())
     }
 
     fn mix(&self) -> Result<Mix, String> {
+        self.check_names()?;
         Mix::new(Choices { fault: self.planted()?, ..self.choices.clone() }, &self.subjects)
     }
 
@@ -178,12 +226,13 @@ impl Suite {
     /// returns the summary of what was exercised.
     ///
     /// It catches panics. A subject that aborts, overflows its stack or hangs takes the test with
-    /// it: [`Suite::main`] survives those, and turns them into findings too.
+    /// it: `Suite::main` survives those, and turns them into findings too.
     pub fn soak(&self, cases: u64) -> Result<String, Report> {
         let folder = self.out.as_deref().map(Folder::new).transpose().map_err(Report)?;
         let soak = Soak {
             cases: Some(cases),
             folder,
+            jobs: self.jobs,
             ..Soak::new(self.mix().map_err(Report)?, self.seed.unwrap_or(0))
         };
         let subjects = Arc::new(self.subjects.clone());
@@ -208,36 +257,36 @@ impl Suite {
         }
     }
 
-    /// Judges single cases, as a fuzz target or a property test does.
-    ///
-    /// ```
-    /// use splitcheck::{Recipe, Suite};
-    ///
-    /// fn holds(recipe: Recipe) -> bool {
-    ///     Suite::new().tester().and_then(|mut tester| tester.test(&recipe)).is_ok()
-    /// }
-    /// quickcheck::QuickCheck::new().tests(20).quickcheck(holds as fn(Recipe) -> bool);
-    /// ```
-    pub fn tester(&self) -> Result<Tester, Report> {
-        let (mix, known) =
-            (self.mix().map_err(Report)?, self.known_outcome().map_err(Report)?.groups);
-        let harness = Harness::new(Arc::new(self.subjects.clone()));
-        Ok(Tester {
-            case: mix.blank_case(),
-            mix,
-            known,
-            harness,
-            generator: Generator::default(),
-            failed: None,
-        })
-    }
-
     /// Judges a program or a fixture, given as text, as `splitcheck replay` does. A plain program
     /// goes unsplit to `graph`; the first allocator and the fault of this suite override.
+    ///
+    /// ```
+    /// let swap = "@main(a: int, b: int) { a, b = id b a; print a b; }";
+    /// splitcheck::Suite::new().select("linear").replay(swap)?;
+    /// # Ok::<(), splitcheck::Report>(())
+    /// ```
     pub fn replay(&self, text: &str) -> Result<(), Report> {
-        let rendered = |error| {
-            Report(crate::report::Diagnostic::in_text(error, text, "fixture").render(false))
-        };
+        self.replay_named(text, "fixture")
+    }
+
+    /// As [`Suite::replay`], for a file or for every `.bril` file below a folder. It returns their
+    /// number. A folder with none is an error, so that a test cannot pass by a wrong path.
+    pub fn replay_files(&self, path: impl AsRef<Path>) -> Result<usize, Report> {
+        let files = fixture::fixture_paths(path.as_ref()).map_err(Report)?;
+        for file in &files {
+            let name = file.display().to_string();
+            let replayed = self.replay_named(&fixture::read_text(file).map_err(Report)?, &name);
+            replayed.map_err(|report| Report(format!("{name}: {report}")))?;
+        }
+        match files.len() {
+            0 => Err(Report(format!("`{}` holds no `.bril` file", path.as_ref().display()))),
+            count => Ok(count),
+        }
+    }
+
+    fn replay_named(&self, text: &str, name: &str) -> Result<(), Report> {
+        self.check_names().map_err(Report)?;
+        let rendered = |error| Report(Diagnostic::in_text(error, text, name).render(false));
         let mut case = fixture::parse(text, None).map_err(rendered)?.case;
         case.allocator = self.choices.allocators.first().cloned().unwrap_or(case.allocator);
         case.fault =
@@ -252,96 +301,4 @@ impl Suite {
             Verdict::Unavailable(message) | Verdict::Bug(message) => Err(Report(message)),
         }
     }
-}
-
-/// A [`Suite`] that is ready for one case after another, and keeps its buffers between them.
-pub struct Tester {
-    mix: Mix,
-    known: Vec<crate::soak::Group>,
-    harness: Harness,
-    generator: Generator,
-    case: Case,
-    /// The fixture of the last failure.
-    failed: Option<String>,
-}
-
-/// A case that did not fail.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Tested {
-    /// It was proved and run.
-    Passed,
-    /// The allocator declined it, or it shows a known bug. That is not a pass.
-    Skipped,
-}
-
-impl Tester {
-    /// The report of a failure holds the whole case as a fixture, and the explanation.
-    pub fn test(&mut self, recipe: &Recipe) -> Result<Tested, Report> {
-        self.mix.draw(recipe, &mut self.generator, &mut self.case);
-        let failure = match self.harness.judge(&self.case) {
-            Verdict::Passed => return Ok(Tested::Passed),
-            Verdict::Skipped(_) => return Ok(Tested::Skipped),
-            Verdict::Unavailable(message) => return Err(Report(message)),
-            Verdict::Bug(message) => {
-                return Err(Report(format!(
-                    "a bug in splitcheck: {message}\n{}",
-                    fixture::print(&with_explicit_points(&self.case), None, None)
-                )));
-            }
-            Verdict::Failed(failure) => failure,
-        };
-        let failing = crate::minimize::Failing { case: self.case.clone(), failure };
-        let crate::soak::Attribution::New(new) =
-            crate::soak::attribute(failing, &self.known, &mut self.harness)
-        else {
-            return Ok(Tested::Skipped);
-        };
-        let explanation = explain_failure(&mut self.harness, &new.case, &new.failure).render(false);
-        let text =
-            fixture::print(&new.case, Some(&Recorded { failure: new.failure, needs: None }), None);
-        Err(Report(format!("{}\n{explanation}", self.failed.insert(text))))
-    }
-}
-
-/// The body of a fuzz target. `suite` is called once; `SPLITCHECK_FAULT` plants a fault in it.
-///
-/// On a failure it saves the case in the suite's folder (by default `findings`), prints it with
-/// the command that minimizes it, and panics.
-///
-/// ```
-/// // fuzz_target!(|bytes: &[u8]| splitcheck::fuzz(bytes, splitcheck::Suite::new));
-/// splitcheck::fuzz(b"any bytes at all", splitcheck::Suite::new);
-/// ```
-pub fn fuzz(bytes: &[u8], suite: impl FnOnce() -> Suite) {
-    thread_local!(static TARGET: RefCell<Option<(Tester, PathBuf)>> = const { RefCell::new(None) });
-    TARGET.with_borrow_mut(|target| {
-        let (tester, out) = target.get_or_insert_with(|| {
-            let mut suite = suite();
-            suite.fault =
-                std::env::var(FAULT_VARIABLE).ok().filter(|name| !name.is_empty()).or(suite.fault);
-            let tester = suite.tester().unwrap_or_else(|report| {
-                // A panic would make the fuzzer blame its input.
-                eprintln!("error: {report}");
-                std::process::exit(2)
-            });
-            (tester, suite.out.unwrap_or_else(|| "findings".into()))
-        });
-        let Err(report) = tester.test(&Recipe::from_bytes(bytes)) else { return };
-        eprintln!("{report}\n");
-        match tester
-            .failed
-            .as_ref()
-            .map(|text| Folder::new(out).and_then(|folder| folder.save("unminimized", text)))
-        {
-            Some(Ok(path)) => eprintln!(
-                "To minimize it:\n\n    cargo run --release -- minimize {}\n",
-                shell_words::quote(&path.to_string_lossy())
-            ),
-            Some(Err(error)) => {
-                eprintln!("{error}; save the text above, and give it to `splitcheck minimize`")
-            }
-            None => {}
-        }
-        panic!("splitcheck has a finding");
-    });
 }

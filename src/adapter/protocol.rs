@@ -70,7 +70,6 @@ pub fn parse_declaration(line: &[u8]) -> Result<(Features, Form), String> {
 }
 
 /// Parses an answer and prints it again. Doing that twice gives the same line as doing it once.
-#[cfg_attr(not(test), allow(dead_code, reason = "for the fuzz target of this parser"))]
 pub fn reprint_answer(line: &[u8]) -> Result<Vec<u8>, String> {
     Answer::parse(line).map(|answer| to_line(&answer))
 }

@@ -12,10 +12,39 @@ use crate::buffers::Lists;
 use crate::generate::Features;
 use crate::ir::{Block, Function, Var};
 use crate::target::Machine;
+use serde::{Deserialize, Serialize};
 
 /// A register allocator under test.
 ///
 /// Each worker thread makes its own, and calls it once for each function of each case.
+/// `examples/allocator.rs` is a whole one. This one forgets that variables need different places:
+///
+/// ```
+/// use splitcheck::{AllocError, Allocation, Allocator, Features, Input, Suite};
+///
+/// struct FirstFit;
+///
+/// impl Allocator for FirstFit {
+///     fn allocate(&mut self, input: Input, output: &mut Allocation) -> Result<(), AllocError> {
+///         let Input { function, machine, .. } = input;
+///         for inst in function.all_insts() {
+///             for (position, operand) in function.operands(inst).iter().enumerate() {
+///                 let allowed = machine.candidates(function.type_of(operand.var), operand.constraint);
+///                 let first = allowed.first().ok_or(AllocError::Refused("no register".into()))?;
+///                 output.place(inst, position, first);
+///             }
+///         }
+///         Ok(())
+///     }
+///
+///     fn features(&self) -> Features {
+///         Features::NONE
+///     }
+/// }
+///
+/// let report = Suite::new().allocator("first-fit", || FirstFit).soak(10).unwrap_err();
+/// assert!(report.to_string().contains("wrong-code"));
+/// ```
 pub trait Allocator {
     /// Places every operand of the function, and adds the moves that make that right.
     fn allocate(&mut self, input: Input, output: &mut Allocation) -> Result<(), AllocError>;
@@ -43,10 +72,10 @@ pub trait Allocator {
 ///
 /// In every form all blocks are reachable, and an [`Op::Undef`](crate::ir::Op::Undef) after the
 /// prologue defines each variable that some path would read first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Form {
     /// Each variable has one def, which is an operand or a block parameter, and there are no
-    /// copies. The parameters are pruned. None is trivial, but for those that stand for a splitter's copies.
+    /// copies. No parameter is dead or trivial, but for those that stand for a splitter's copies.
     pub ssa: bool,
     /// No edge leads from a block with several successors to one with several predecessors.
     pub split_critical_edges: bool,
@@ -84,7 +113,7 @@ impl<'a> Input<'a> {
 }
 
 /// Why an allocator has no answer.
-#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, thiserror::Error)]
 #[non_exhaustive]
 pub enum AllocError {
     /// It gave up. Every function can be allocated, so this is a finding.

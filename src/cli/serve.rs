@@ -3,11 +3,11 @@
 use super::output::written;
 use super::session::{Error, Outcome, Session, Status};
 use crate::adapter::protocol::{self, Answer, Greeting, RequestReader};
-use crate::allocate::builtin::{Algorithm, BuiltIn, Task};
+use crate::allocate::builtin::Algorithm;
 use crate::allocate::{AllocError, Allocation, Allocator, Input};
-use crate::analysis::Analysis;
-use crate::fault::{Fault, Rules};
+use crate::fault::Fault;
 use crate::harness::{Split, guard, why_inert};
+use crate::suite::Served;
 use std::io::{self, BufRead, BufReader, Write};
 
 #[derive(clap::Args)]
@@ -24,28 +24,6 @@ pub struct ServeArgs {
     fault: Option<String>,
 }
 
-/// A built-in allocator, behind the trait that all others have.
-struct Served {
-    algorithm: Algorithm,
-    rules: Rules,
-    analysis: Analysis,
-    built_in: BuiltIn,
-}
-
-impl Allocator for Served {
-    fn allocate(&mut self, input: Input, output: &mut Allocation) -> Result<(), AllocError> {
-        self.analysis.compute(input.function, &self.rules.analysis);
-        let task = Task {
-            function: input.function,
-            machine: input.machine,
-            analysis: &self.analysis,
-            analysis_rules: &self.rules.analysis,
-            rules: &self.rules.allocate,
-        };
-        self.built_in.allocate(self.algorithm, task, output).map(drop)
-    }
-}
-
 fn choose(session: &Session, args: &ServeArgs) -> Result<Box<dyn Allocator>, String> {
     let name = args.allocator.as_ref().or(session.suite.choices.allocators.first());
     let name = name.map_or(Algorithm::Graph.name(), String::as_str);
@@ -56,12 +34,9 @@ fn choose(session: &Session, args: &ServeArgs) -> Result<Box<dyn Allocator>, Str
     }
     match subject {
         Some(subject) => (subject.make)(),
-        None => Ok(Box::new(Served {
-            algorithm: Algorithm::named(name).unwrap_or(Algorithm::Graph),
-            rules: Fault::rules(fault),
-            analysis: Analysis::default(),
-            built_in: BuiltIn::default(),
-        })),
+        None => {
+            Ok(Box::new(Served::new(Algorithm::named(name).unwrap_or(Algorithm::Graph), fault)))
+        }
     }
 }
 

@@ -2,9 +2,11 @@
 
 use super::{Block, Function, Inst, Op, Operand, Type, Var};
 use crate::target::RegSet;
+use serde::{Deserialize, Serialize};
+use std::ops::{Index, IndexMut};
 
 /// An instruction of a [`Draft`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DraftInst {
     /// What it does.
     pub op: Op,
@@ -41,7 +43,7 @@ impl DraftInst {
 }
 
 /// A block of a [`Draft`].
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct DraftBlock {
     /// Its instructions, the terminator last.
     pub insts: Vec<DraftInst>,
@@ -52,8 +54,35 @@ pub struct DraftBlock {
     pub(crate) origin: Option<Block>,
 }
 
-/// An editable function. Block 0 is the entry.
-#[derive(Clone, Debug, PartialEq)]
+/// An editable function, as a [`Splitter`](crate::Splitter) gets it. Block 0 is the entry.
+///
+/// ```
+/// use splitcheck::{Splitter, Suite, ir::Draft, ir::DraftInst};
+///
+/// /// Passes each argument of a call through a variable of its own.
+/// struct Arguments;
+///
+/// impl Splitter for Arguments {
+///     fn split(&mut self, function: &mut Draft) {
+///         for block in function.block_ids() {
+///             for mut inst in std::mem::take(&mut function[block].insts) {
+///                 if inst.op.callee().is_some() {
+///                     for read in &mut inst.uses {
+///                         let fresh = function.add_var_like(read.var);
+///                         function[block].insts.push(DraftInst::copy(&[(fresh, read.var)]));
+///                         read.var = fresh;
+///                     }
+///                 }
+///                 function[block].insts.push(inst);
+///             }
+///         }
+///     }
+/// }
+///
+/// Suite::new().splitter("arguments", || Arguments).soak(100)?;
+/// # Ok::<(), splitcheck::Report>(())
+/// ```
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub struct Draft {
     /// The blocks in layout order; a [`Block`] is an index here.
     pub blocks: Vec<DraftBlock>,
@@ -62,9 +91,24 @@ pub struct Draft {
 }
 
 impl Draft {
+    /// The blocks that it has now, in layout order. It may be edited meanwhile.
+    pub fn block_ids(&self) -> impl DoubleEndedIterator<Item = Block> + use<> {
+        (0..self.blocks.len()).map(Block::new)
+    }
+
+    /// The number of variables.
+    pub fn var_count(&self) -> usize {
+        self.types.len()
+    }
+
+    /// The type of a variable.
+    pub fn type_of(&self, var: Var) -> Type {
+        self.types[var.index()]
+    }
+
     /// A new variable of the same type as `var`.
     pub fn add_var_like(&mut self, var: Var) -> Var {
-        self.add_var(self.types[var.index()])
+        self.add_var(self.type_of(var))
     }
 
     pub(crate) fn add_var(&mut self, ty: Type) -> Var {
@@ -75,8 +119,7 @@ impl Draft {
     /// Puts a new block with one parallel copy of `(to, from)` pairs on an edge, and returns it.
     pub fn add_adapter(&mut self, from: Block, successor: usize, pairs: &[(Var, Var)]) -> Block {
         let adapter = Block::new(self.blocks.len());
-        let target =
-            std::mem::replace(&mut self.blocks[from.index()].successors[successor], adapter);
+        let target = std::mem::replace(&mut self[from].successors[successor], adapter);
         let copy = (!pairs.is_empty()).then(|| DraftInst::copy(pairs));
         let insts = copy.into_iter().chain([DraftInst::plain(Op::Jump, &[], &[])]).collect();
         self.blocks.push(DraftBlock { insts, successors: vec![target], cold: false, origin: None });
@@ -102,6 +145,20 @@ impl Draft {
             }
             function.end_block(block.successors.iter().copied(), block.origin, block.cold);
         }
+    }
+}
+
+impl Index<Block> for Draft {
+    type Output = DraftBlock;
+
+    fn index(&self, block: Block) -> &DraftBlock {
+        &self.blocks[block.index()]
+    }
+}
+
+impl IndexMut<Block> for Draft {
+    fn index_mut(&mut self, block: Block) -> &mut DraftBlock {
+        &mut self.blocks[block.index()]
     }
 }
 

@@ -1,11 +1,12 @@
 //! The operations, their spelling and their types.
 
 use super::{Func, Type};
+use serde::{Deserialize, Serialize};
 
 macro_rules! operations {
     ($(#[$doc:meta])* $kind:ident { $($name:ident $text:literal $input:ident -> $result:ident,)* }) => {
         $(#[$doc])*
-        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+        #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
         pub enum $kind { $(#[doc = concat!("`", $text, "`")] $name,)* }
 
         impl $kind {
@@ -66,7 +67,7 @@ operations! {
 }
 
 /// What an instruction does. An allocator needs to know only copies and terminators.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Op {
     /// The prologue: the first instruction of a function, which defines its parameters.
     Entry,

@@ -2,9 +2,10 @@
 
 use super::{Op, Var};
 use crate::target::Reg;
+use serde::{Deserialize, Serialize};
 
 /// Where an operand may be.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Constraint {
     /// Any allocatable register of the variable's class.
     Register,
@@ -28,7 +29,7 @@ impl Constraint {
 }
 
 /// When, within its instruction, an operand is read or its location is first written.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Time {
     /// The default for a use. An early def shares its location with no use.
     Early,
@@ -37,7 +38,7 @@ pub enum Time {
 }
 
 /// A def or a use.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Operand {
     /// The variable written or read.
     pub var: Var,

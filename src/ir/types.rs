@@ -1,9 +1,10 @@
 //! The types of values. Every value is 64 bits; its type decides its register class and its text.
 
+use serde::{Deserialize, Serialize};
 use std::fmt;
 
 /// A type without pointers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub enum Scalar {
     /// A wrapping two's-complement integer.
     Int,
@@ -21,7 +22,7 @@ impl Scalar {
 }
 
 /// A scalar behind zero or more pointers.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Type {
     /// What the innermost pointer points to.
     pub scalar: Scalar,

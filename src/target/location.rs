@@ -1,10 +1,11 @@
 //! Registers, sets of registers, and the places where a value can be.
 
+use serde::{Deserialize, Serialize};
 use std::fmt;
 use std::ops::{BitAnd, BitOr, BitOrAssign, Sub, SubAssign};
 
 /// A register, numbered across all the classes of its machine.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Reg(u8);
 
 impl Reg {
@@ -27,7 +28,7 @@ impl Reg {
 }
 
 /// A set of registers. It iterates from the lowest number up.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct RegSet(u64);
 
 impl RegSet {
@@ -124,7 +125,7 @@ impl<T: Into<RegSet>> SubAssign<T> for RegSet {
 /// A register, or a slot of the function's private frame.
 ///
 /// A value of a two-cell class in slot `n` also takes up slot `n + 1`.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub struct Loc(u32);
 
 const FIRST_SLOT: u32 = Reg::LIMIT as u32;
