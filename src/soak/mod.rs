@@ -211,8 +211,8 @@ impl<'a> Worker<'a> {
         let mut batch = Batch { entries: Vec::new(), is_whole: true };
         let (mut passes, mut run) = (Tally::default(), 0);
         for ordinal in ordinals {
-            // What has been prefetched is paid for.
-            if !is_prefetched && self.must_stop(ordinal) {
+            // What has been prefetched is paid for, but its failures are not.
+            if !(is_prefetched && batch.entries.is_empty()) && self.must_stop(ordinal) {
                 batch.is_whole = false;
                 break;
             }
@@ -250,6 +250,15 @@ impl<'a> Worker<'a> {
                     message: format!("case {index}: {message}"),
                     fixture,
                 }));
+            }
+            Verdict::Failed(failure) if std::env::var_os("RAW").is_some() => {
+                eprintln!(
+                    "RAW {index} {} {} {}",
+                    failure.cause.name(),
+                    size,
+                    failure.message.lines().next().unwrap_or("")
+                );
+                passes.count(size, &exercised)
             }
             Verdict::Failed(failure) => {
                 let (mut tally, failing) =
