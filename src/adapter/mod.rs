@@ -2,7 +2,7 @@
 
 pub mod exec;
 mod form;
-mod llvm;
+pub mod llvm;
 mod process;
 pub mod protocol;
 #[cfg(feature = "regalloc2")]

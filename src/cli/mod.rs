@@ -41,6 +41,7 @@ impl Suite {
         let role = is_supervised.then(|| arguments.drain(1..3).next_back()).flatten();
         let matches = Cli::command().get_matches_from(arguments);
         let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        crate::adapter::llvm::set_timeout(&mut self.subjects.allocators, cli.timeout);
         // Only the command line can name a command to run.
         let named = matches
             .subcommand()

@@ -3,6 +3,7 @@
 //! A function becomes RISC-V MIR, `llc` runs from two-address lowering to the end of register
 //! allocation, and the MIR that it prints is read back as locations and moves.
 
+mod batch;
 mod llc;
 mod operands;
 mod read;
@@ -12,9 +13,11 @@ mod write;
 use super::{Patience, Subject};
 use crate::allocate::{AllocError, Allocation, Allocator, Form, Input};
 use crate::generate::{Feature, Features};
+use batch::{Answer, Loss};
 use llc::Llc;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
+use std::time::Duration;
 use write::{Job, write};
 
 /// Each as `-regalloc` names it.
@@ -28,58 +31,85 @@ const PREFIX: &str = "llvm-";
 /// Starting `llc` costs as much as some twenty cases.
 const BATCH: usize = 128;
 
+/// `llc` gets this many times a subject's timeout: PBQP is slow on a function with many live values.
+const SLOWNESS: u32 = 5;
+const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
+/// After so many runs of one batch are lost, it is cheaper to run the rest one by one.
+const MOST_LOSSES: usize = 12;
+
 pub fn subjects() -> Vec<Subject<dyn Allocator>> {
-    let subject = |(algorithm, about): (&'static str, &str)| Subject::<dyn Allocator> {
+    ALGORITHMS.map(|algorithm| subject(algorithm, DEFAULT_TIMEOUT)).into()
+}
+
+/// Gives LLVM's among the allocators another timeout.
+pub fn set_timeout(allocators: &mut [Subject<dyn Allocator>], timeout: Duration) {
+    for new in ALGORITHMS.map(|algorithm| subject(algorithm, timeout)) {
+        if let Some(old) = allocators.iter_mut().find(|it| it.is_separate && it.name == new.name) {
+            *old = new;
+        }
+    }
+}
+
+fn subject((algorithm, about): (&'static str, &str), timeout: Duration) -> Subject<dyn Allocator> {
+    let timeout = timeout.saturating_mul(SLOWNESS);
+    Subject {
         name: format!("{PREFIX}{algorithm}"),
         about: about.into(),
-        make: Arc::new(move || Ok(Box::new(Llvm::new(algorithm, Llc::find()?)))),
+        make: Arc::new(move || {
+            let (patience, prefetched) = (Patience::new(timeout), FxHashMap::default());
+            Ok(Box::new(Llvm { algorithm, llc: Llc::find()?, timeout, patience, prefetched }))
+        }),
         is_separate: true,
         export: Some(export),
-    };
-    ALGORITHMS.map(subject).into()
+    }
 }
 
 struct Llvm {
     algorithm: &'static str,
     llc: &'static Llc,
+    timeout: Duration,
     patience: Patience,
-    /// The allocated bodies of the last batch.
-    prefetched: FxHashMap<Job, Result<String, AllocError>>,
+    /// The answers of the last batch.
+    prefetched: FxHashMap<Job, Answer>,
 }
 
 impl Llvm {
-    fn new(algorithm: &'static str, llc: &'static Llc) -> Self {
-        Self {
-            algorithm,
-            llc,
-            patience: Patience::new(llc.timeout),
-            prefetched: FxHashMap::default(),
+    fn run_alone(&mut self, job: &Job) -> Answer {
+        let patience = self.patience.for_size(job.size);
+        let answers = batch::allocate(self.llc, self.algorithm, &[job], patience);
+        let answer = answers.map_err(|loss| loss.error).and_then(|mut all| all.remove(0));
+        if let Err(AllocError::TimedOut(_)) = answer {
+            self.patience = Patience::after_a_hang(self.timeout);
         }
+        answer
     }
 
-    fn run_alone(&mut self, job: &Job) -> Result<String, AllocError> {
-        let outcome = self.llc.allocate(self.algorithm, &[job], self.patience.for_size(job.size));
-        if let Err(AllocError::TimedOut(_)) = outcome {
-            self.patience = Patience::after_a_hang(self.llc.timeout);
-        }
-        outcome.map(|bodies| bodies.concat())
-    }
-
-    /// A batch that fails is halved, so that only a function that fails alone is blamed.
+    /// A run that is lost is repeated in parts, so that no function is blamed for another. One that
+    /// gets no answer here runs alone when its turn comes.
     fn run_batch(&mut self, jobs: &[&Job]) {
-        if let [job] = *jobs {
-            let answer = self.run_alone(job);
-            self.prefetched.insert(job.clone(), answer);
-            return;
-        }
-        // To give up on a batch too soon costs only time.
-        let size = jobs.iter().map(|job| job.size).sum();
-        let patience = Patience::after_a_hang(self.llc.timeout).for_size(size);
-        match self.llc.allocate(self.algorithm, jobs, patience) {
-            Ok(bodies) => self
-                .prefetched
-                .extend(jobs.iter().copied().cloned().zip(bodies.into_iter().map(Ok))),
-            Err(_) => jobs.chunks(jobs.len().div_ceil(2)).for_each(|half| self.run_batch(half)),
+        let (mut parts, mut losses) = (vec![jobs], 0);
+        while let Some(jobs) = parts.pop().filter(|_| losses < MOST_LOSSES) {
+            if jobs.len() < 2 {
+                continue;
+            }
+            // To give up on a batch too soon costs only time.
+            let size = jobs.iter().map(|job| job.size).sum();
+            let patience = Patience::after_a_hang(self.timeout).for_size(size);
+            match batch::allocate(self.llc, self.algorithm, jobs, patience) {
+                Ok(answers) => self.prefetched.extend(jobs.iter().copied().cloned().zip(answers)),
+                Err(Loss { error, suspect: Some(at) }) => {
+                    if let AllocError::Died(_) = error {
+                        // It crashed in this function, whether or not it does so alone.
+                        self.prefetched.insert(jobs[at].clone(), Err(error));
+                    }
+                    parts.extend([&jobs[..at], &jobs[at + 1..]]);
+                    losses += 1;
+                }
+                Err(Loss { suspect: None, .. }) => {
+                    parts.extend(jobs.chunks(jobs.len().div_ceil(2)));
+                    losses += 1;
+                }
+            }
         }
     }
 }
@@ -121,11 +151,11 @@ fn export(allocator: &str, inputs: &[Input], finding: &str) -> Result<String, St
     let widest = written.iter().max_by_key(|(_, key)| key.stand_ins.pairs().count());
     let (job, key) = widest.ok_or("there is no function to export")?;
     let arguments = llc::arguments(allocator.trim_start_matches(PREFIX), job.subtarget).join(" ");
-    let registers =
-        key.stand_ins.pairs().map(|(reg, physical)| format!("R{} is {physical}", reg.index()));
+    let name = |reg| inputs[0].machine.loc_name(reg).escape_default().to_string();
+    let registers = key.stand_ins.pairs().map(|(reg, it)| format!("{} is {it}", name(reg)));
     let mut text = format!("# RUN: llc {arguments} %s -o -\n");
     if !finding.is_empty() {
-        text += &format!("# Finding: {finding}\n");
+        text += &format!("# Finding: {}\n", finding.escape_default());
     }
     text += &format!("# Registers: {}\n", registers.collect::<Vec<_>>().join(", "));
     text.extend(written.iter().enumerate().map(|(number, (job, _))| job.document(number)));

@@ -1,8 +1,9 @@
 //! Narrows the operands of one instruction to what LLVM can be asked for.
 //!
-//! LLVM has no operand that may be in a register or a slot, and lets fewer uses share a register
-//! than we do. It must never get an instruction that is impossible by its own rules: it would
-//! refuse, or answer with wrong code, and be right.
+//! LLVM has no operand that may be in a register or a slot, lets fewer uses share a register than
+//! we do, and does not promise a use a register that inline assembly clobbers. It must never get an
+//! instruction that is impossible by its own rules: it would refuse, or answer with wrong code, and
+//! be right.
 
 use crate::allocate::{AllocError, Input};
 use crate::ir::{Constraint, Inst, Operand, Time, Type, Var};
@@ -79,7 +80,8 @@ impl Narrowed<'_> {
     fn fits_llvm(&self) -> bool {
         let (defs, uses) = self.operands.split_at(self.def_count());
         let mut apart = self.operands.clone();
-        let types: Vec<Type> = apart.iter().map(|it| self.input.function.type_of(it.var)).collect();
+        let mut types: Vec<Type> =
+            apart.iter().map(|it| self.input.function.type_of(it.var)).collect();
         apart.iter_mut().enumerate().for_each(|(at, operand)| operand.var = Var::new(at));
         let mut shared: Vec<(usize, &Operand)> = Vec::new();
         for (index, read) in uses.iter().enumerate() {
@@ -100,8 +102,26 @@ impl Narrowed<'_> {
                 }
             }
         }
+        self.read_clobbers(&mut apart, &mut types);
         let has_limit = apart.iter().any(|it| matches!(it.constraint, Constraint::Limit(_)));
         !has_limit && self.solve(&apart, &types).is_some()
+    }
+
+    /// Keeps free uses out of the clobbered registers, by giving each of those a use of its own.
+    fn read_clobbers(&self, operands: &mut Vec<Operand>, types: &mut Vec<Type>) {
+        for reg in self.input.function.clobbers(self.inst).iter() {
+            let constraint = Constraint::Fixed(reg);
+            let is_read = operands[self.def_count()..].iter().any(|it| it.constraint == constraint);
+            let holds = |&&ty: &&Type| self.input.machine.class(ty).registers.contains(reg);
+            if let Some(&ty) = types.iter().find(holds).filter(|_| !is_read) {
+                operands.push(Operand {
+                    var: Var::new(types.len()),
+                    constraint,
+                    time: Time::Early,
+                });
+                types.push(ty);
+            }
+        }
     }
 
     /// The last resort: we choose the registers, and LLVM brings the values there.

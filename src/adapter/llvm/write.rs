@@ -275,6 +275,10 @@ impl Writer<'_> {
         let (defs, uses) = operands.split_at(self.input.function.defs(inst).len());
         let loads = self.pass_through_slots(ids.start, defs, uses);
         let mut marker = Marker::default();
+        // The fast allocator serves defs in order, so ours go first and cannot make it give up.
+        for read in uses.iter().filter(|read| is_late_and_free(read)) {
+            marker.defs.push((self.fresh(read.var), Time::Late));
+        }
         let mut positions = vec![0; defs.len()];
         for (index, def) in
             defs.iter().enumerate().filter(|(_, def)| def.constraint.needs_register())
@@ -294,8 +298,13 @@ impl Writer<'_> {
         marker.after.extend(loads);
         let in_registers =
             || uses.iter().enumerate().filter(|(_, read)| read.constraint.needs_register());
+        let mut dead_defs = 0..;
         for (index, read) in in_registers() {
-            self.add_use(read, tied_def(defs, index).map(|def| positions[def]), &mut marker);
+            let tie = match is_late_and_free(read) {
+                true => dead_defs.next(),
+                false => tied_def(defs, index).map(|def| positions[def]),
+            };
+            self.add_use(read, tie, &mut marker);
         }
         // Fixed registers are filled last, so that they are taken for the shortest time.
         for (position, (index, read)) in in_registers().enumerate() {
@@ -316,16 +325,12 @@ impl Writer<'_> {
 
     /// LLVM has no late use, but a use whose register is also a dead def shares it with no other
     /// def and no clobber.
-    fn add_use(&mut self, read: &Operand, mut tie: Option<usize>, marker: &mut Marker) {
+    fn add_use(&mut self, read: &Operand, tie: Option<usize>, marker: &mut Marker) {
         if let Some(register) = self.fixed(read) {
             if read.time == Time::Late && !marker.defs.contains(&(register, Time::Late)) {
                 marker.defs.push((register, Time::Late));
             }
             return marker.uses.push((register, None));
-        }
-        if read.time == Time::Late {
-            tie = Some(marker.defs.len());
-            marker.defs.push((self.fresh(read.var), Time::Late));
         }
         let register = tie.map_or(self.variable(read.var), |def| marker.defs[def].0);
         if tie.is_some() {
@@ -357,6 +362,10 @@ impl Writer<'_> {
         }
         loads
     }
+}
+
+fn is_late_and_free(read: &Operand) -> bool {
+    (read.time, read.constraint) == (Time::Late, Constraint::Register)
 }
 
 /// MIR names a successor once. Two edges to one block pass the same arguments, so one serves.
