@@ -4,12 +4,16 @@ use super::args::CheckArgs;
 use super::judging::Judging;
 use super::output::note;
 use super::session::{Loaded, Outcome, Session, display_name};
-use crate::code::{Cost, Overhead, Storage};
+use crate::analysis::Analysis;
+use crate::code::{Cost, Storage};
 use crate::fixture::{Recorded, one_line, read_text};
-use crate::harness::{Exercised, Verdict};
+use crate::harness::{Case, Exercised, Verdict};
+use crate::ir::Function;
 use crate::oracle::Oracle;
-use crate::report::{Diagnostic, Evidence};
+use crate::report::explain::Renaming;
+use crate::report::{Diagnostic, Evidence, cost_text};
 use crate::text::parse_code;
+use serde_json::{Map, Value, json};
 use std::path::Path;
 
 pub fn run(session: &Session, args: &CheckArgs) -> Outcome {
@@ -22,7 +26,7 @@ pub fn run(session: &Session, args: &CheckArgs) -> Outcome {
     if own.is_some() && args.files.len() > 1 {
         return Err("`--code` and `--split-program` go with one program".into());
     }
-    let mut extra = serde_json::Map::new();
+    let mut extra = Map::new();
     for path in &args.files {
         let loaded = session.load(path, &args.pipeline, &args.input)?;
         match own {
@@ -34,8 +38,7 @@ pub fn run(session: &Session, args: &CheckArgs) -> Outcome {
 }
 
 fn passed(cost: Cost) -> String {
-    let counts = Overhead::ALL.map(|kind| format!("{} {}", cost.of(kind), kind.mnemonic()));
-    format!("passed; executed {}", counts.join(", "))
+    format!("passed; executed {}", cost_text(cost))
 }
 
 /// The proof stands however a run ends, but the user should know that one was cut short.
@@ -47,6 +50,31 @@ fn mention_early_end(name: &str, exercised: &Exercised) {
     }
 }
 
+/// Judges and counts one case of a file, and reports all but a pass. Returns its label too.
+pub fn judge_case(
+    session: &Session,
+    judging: &mut Judging,
+    loaded: &Loaded,
+    case: &Case,
+    is_first: bool,
+) -> Outcome<(String, Verdict, Cost)> {
+    let split = case.split.text(&case.program);
+    let label = one_line(&format!("{}: {}, split {split}", loaded.name, case.allocator));
+    let mut judge = session.judge_for(case);
+    let (verdict, exercised) = (judge.judge(case), judge.exercised());
+    drop(judge);
+    judging.count(&label, case, &verdict, &exercised)?;
+    if is_first {
+        mention_early_end(&loaded.name, &exercised);
+    }
+    if let Some(failure) = verdict.clone().failure() {
+        judging.line(format_args!("{label}: {} {}", failure.kind(), failure.cause))?;
+        let diagnostic = judging.explain(case, &failure);
+        judging.record(case, Recorded { failure, needs: None }, None, &diagnostic)?;
+    }
+    Ok((label, verdict, exercised.executed))
+}
+
 fn check_pipelines(
     session: &Session,
     judging: &mut Judging,
@@ -55,32 +83,27 @@ fn check_pipelines(
 ) -> Outcome<()> {
     for (position, case) in session.cases(&loaded.document.case, &args.pipeline)?.iter().enumerate()
     {
-        let label = one_line(&format!(
-            "{}: {}, split {}",
-            loaded.name,
-            case.allocator,
-            case.split.text(&case.program)
-        ));
-        let mut judge = session.judge_for(case);
-        let (verdict, exercised) = (judge.judge(case), judge.exercised());
-        drop(judge);
-        judging.count(&label, case, &verdict, &exercised)?;
-        if position == 0 {
-            mention_early_end(&loaded.name, &exercised);
-        }
-        match verdict {
-            Verdict::Passed => {
-                judging.line(format_args!("{label}: {}", passed(exercised.executed)))?
-            }
-            Verdict::Failed(failure) => {
-                judging.line(format_args!("{label}: {} {}", failure.kind(), failure.cause))?;
-                let diagnostic = judging.explain(case, &failure);
-                judging.record(case, Recorded { failure, needs: None }, None, &diagnostic)?;
-            }
-            _ => {}
+        if let (label, Verdict::Passed, cost) =
+            judge_case(session, judging, loaded, case, position == 0)?
+        {
+            judging.line(format_args!("{label}: {}", passed(cost)))?;
         }
     }
     Ok(())
+}
+
+/// Prints the tables that somebody's split amounts to, and returns them for the JSON object.
+fn show_tables(judging: &Judging, case: &Case, splits: &[Function]) -> Outcome<Value> {
+    let mut functions = Vec::new();
+    for ((func, source), split) in case.program.functions().zip(splits) {
+        let (name, tables) =
+            (case.program.name(func), Renaming::of(source, split, &Analysis::of(split), None));
+        judging.line(format_args!("== @{name} ==\n{tables}"))?;
+        let mut function = json!(tables);
+        function["name"] = name.into();
+        functions.push(function);
+    }
+    Ok(functions.into())
 }
 
 fn check_own(
@@ -88,9 +111,9 @@ fn check_own(
     loaded: &Loaded,
     path: &Path,
     storage: Storage,
-) -> Outcome<serde_json::Map<String, serde_json::Value>> {
+) -> Outcome<Map<String, Value>> {
     let (name, text) = (display_name(path), read_text(path)?);
-    let case = &crate::harness::Case { allocator: name.clone(), ..loaded.document.case.clone() };
+    let case = &Case { allocator: name.clone(), ..loaded.document.case.clone() };
     let written = parse_code(&text, &case.program, &case.machine, storage)
         .map_err(|error| Diagnostic::in_text(error, &text, &name))?;
     let mut oracle = Oracle::default();
@@ -100,7 +123,10 @@ fn check_own(
     exercised.add_runs(&case.program, &oracle.endings);
     judging.count(&name, case, &verdict, &exercised)?;
     mention_early_end(&loaded.name, &exercised);
-    let extra = serde_json::Map::new();
+    let mut extra = Map::new();
+    if storage == Storage::Variables {
+        extra.insert("functions".into(), show_tables(judging, case, &written.functions)?);
+    }
     match rejection.zip(verdict.failure()) {
         None if storage == Storage::Machine => {
             judging.line(format_args!("{name}: {}", passed(exercised.executed)))?

@@ -1,10 +1,86 @@
 //! `compare`: cost and size under each policy and allocator.
 
+use super::args::{InputArgs, PipelineArgs};
+use super::check::judge_case;
+use super::judging::Judging;
 use super::session::{Outcome, Session};
+use crate::code::{Cost, FunctionCode};
+use crate::fault::Fault;
+use crate::fixture::one_line;
+use crate::harness::{Case, Verdict};
+use crate::report::comparison::{Comparison, Measure, Trial};
+use crate::split::Policy;
+use std::path::PathBuf;
 
 #[derive(clap::Args)]
-pub struct CompareArgs {}
+#[command(after_help = "\
+Examples:
+  splitcheck compare program.bril -- 100
+  splitcheck compare *.bril --allocator graph --split none --split loops
 
-pub fn run(_session: &Session, _args: &CompareArgs) -> Outcome {
-    Err("this command is not built yet".into())
+The defaults are all built-in allocators and all policies.")]
+pub struct CompareArgs {
+    /// Programs, or - for standard input
+    #[arg(required = true, value_name = "FILE")]
+    files: Vec<PathBuf>,
+    #[command(flatten)]
+    pipeline: PipelineArgs,
+    /// Print one JSON object
+    #[arg(long)]
+    json: bool,
+    #[command(flatten)]
+    input: InputArgs,
+}
+
+pub fn run(session: &Session, args: &CompareArgs) -> Outcome {
+    let mut pipeline = args.pipeline.clone();
+    if pipeline.fault.as_deref().map(Fault::optional).transpose()?.flatten().is_some() {
+        return Err("`compare` measures right code; `check` and `explain` take a `--fault`".into());
+    }
+    if pipeline.split.is_empty() {
+        pipeline.split.extend(Policy::ALL.map(|row| row.1.to_string()));
+        pipeline.split.extend(session.subjects.splitter.as_ref().map(|it| it.name.clone()));
+    }
+    let (mut judging, mut comparisons) = (Judging::new(session, args.json), Vec::new());
+    for path in &args.files {
+        let loaded = session.load(path, &pipeline, &args.input)?;
+        let cases = session.cases(&loaded.document.case, &pipeline)?;
+        let mut trials = Vec::new();
+        for (case, split) in cases.iter().zip(pipeline.split.iter().cycle()) {
+            let (_, verdict, cost) =
+                judge_case(session, &mut judging, &loaded, case, trials.is_empty())?;
+            let measure = measure(session, case, &verdict, cost)?;
+            trials.push(Trial { allocator: case.allocator.clone(), split: split.clone(), measure });
+        }
+        let instructions = loaded.document.case.program.size();
+        let splits = pipeline.split.len();
+        let comparison = Comparison { name: one_line(&loaded.name), instructions, splits, trials };
+        judging.line(&comparison)?;
+        comparisons.push((loaded.name, comparison));
+    }
+    if comparisons.len() > 1 {
+        Comparison::sum(comparisons.iter().map(|it| &it.1))
+            .map_or(Ok(()), |it| judging.line(it))?;
+    }
+    judging
+        .line("cost: executed ST + LD + MOV + JMP + const; size: instructions of target code")?;
+    let programs = comparisons.iter().map(|(name, it)| it.json(name)).collect();
+    judging.finish([("programs".to_string(), programs)].into_iter().collect())
+}
+
+/// Only code that passed is measured.
+fn measure(
+    session: &Session,
+    case: &Case,
+    verdict: &Verdict,
+    executed: Cost,
+) -> Outcome<Result<Measure, &'static str>> {
+    Ok(match verdict {
+        Verdict::Passed => {
+            let code = session.compile(case)?.pipeline.code;
+            Ok(Measure { executed, size: code.functions.iter().map(FunctionCode::size).sum() })
+        }
+        Verdict::Failed(_) => Err("failed"),
+        _ => Err("skipped"),
+    })
 }

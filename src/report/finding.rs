@@ -70,16 +70,19 @@ fn explain_code(harness: &Harness, case: &Case) -> Option<Diagnostic> {
     Some(diagnostic)
 }
 
-/// Judges the split program as `check --split-program` would judge its text.
-fn explain_split(harness: &mut Harness, case: &Case) -> Option<Diagnostic> {
-    let Case { program, machine, .. } = case;
+/// The program after splitting, which must have given names.
+pub fn split_text(Case { program, machine, .. }: &Case, stages: &[Stage]) -> String {
     let print = |((func, source), stage): (_, &Stage)| {
         Printer { program, function: stage.result(source).0, machine }.function(func)
     };
-    let functions: Vec<String> =
-        program.functions().zip(harness.pipeline.stages.iter()).map(print).collect();
+    program.functions().zip(stages).map(print).collect::<Vec<_>>().join("\n")
+}
+
+/// Judges the split program as `check --split-program` would judge its text.
+fn explain_split(harness: &mut Harness, case: &Case) -> Option<Diagnostic> {
+    let text = split_text(case, &harness.pipeline.stages);
     let Written { code, listing, .. } =
-        parse_code(&functions.join("\n"), program, machine, Storage::Variables).ok()?;
+        parse_code(&text, &case.program, &case.machine, Storage::Variables).ok()?;
     let rejection = harness.oracle.judge(case.trial(&code)).err()?;
     let mut diagnostic = Evidence { case, code: &code, listing: &listing, origin: "split program" }
         .describe(&rejection);

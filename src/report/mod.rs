@@ -1,5 +1,8 @@
 //! What people and programs read: diagnostics, summaries and pages.
 
+#[cfg(feature = "cli")]
+pub mod comparison;
+mod cost;
 mod diagnostic;
 #[cfg(feature = "cli")]
 pub mod explain;
@@ -7,6 +10,7 @@ mod finding;
 mod summary;
 mod table;
 
+pub use cost::{cost_json, cost_text};
 pub use diagnostic::Diagnostic;
 pub use finding::{Evidence, describe_failure, explain_failure};
 pub use summary::{explain_group, findings_text, json, tally_text};

@@ -1,7 +1,6 @@
 //! The closing report of a run, as text and as JSON.
 
-use super::explain_failure;
-use crate::code::Overhead;
+use super::{cost_json, cost_text, explain_failure};
 use crate::fixture::{self, one_line};
 use crate::generate::Features;
 use crate::harness::{Exercise, Harness};
@@ -93,14 +92,12 @@ pub fn tally_text(outcome: &Outcome, expected: Features) -> String {
         let share = 100.0 * frequency.cases as f64 / tally.cases.max(1) as f64;
         let _ = writeln!(text, "  {name:<26}{:>12}  in {share:>5.1}% of cases", frequency.total);
     }
-    let executed =
-        Overhead::ALL.map(|kind| format!("{} {}", tally.executed.of(kind), kind.mnemonic()));
     let _ = writeln!(
         text,
         "  {:<26}{:>12}\n  executed: {}",
         "skipped cases",
         tally.skipped_cases(),
-        executed.join(", ")
+        cost_text(tally.executed)
     );
     for (reason, cases) in &tally.skipped {
         let _ = writeln!(text, "  skipped {}: {}", counted(*cases, "case"), one_line(reason));
@@ -138,9 +135,6 @@ pub fn json(outcome: &Outcome) -> Value {
         .iter()
         .zip(tally.exercised)
         .map(|((_, key, _), frequency)| (key.to_string(), json!(frequency)));
-    let executed = Overhead::ALL
-        .iter()
-        .map(|&kind| (kind.mnemonic().to_string(), json!(tally.executed.of(kind))));
     let known = outcome.groups.iter().filter(|group| group.is_known && group.occurrences > 0);
     json!({
         "cases": tally.cases,
@@ -151,6 +145,6 @@ pub fn json(outcome: &Outcome) -> Value {
         "known": known.map(group_json).collect::<Vec<_>>(),
         "skip_reasons": tally.skipped,
         "exercised": Value::Object(exercised.collect()),
-        "executed": Value::Object(executed.collect()),
+        "executed": cost_json(tally.executed),
     })
 }
