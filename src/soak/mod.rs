@@ -251,15 +251,6 @@ impl<'a> Worker<'a> {
                     fixture,
                 }));
             }
-            Verdict::Failed(failure) if std::env::var_os("RAW").is_some() => {
-                eprintln!(
-                    "RAW {index} {} {} {}",
-                    failure.cause.name(),
-                    size,
-                    failure.message.lines().next().unwrap_or("")
-                );
-                passes.count(size, &exercised)
-            }
             Verdict::Failed(failure) => {
                 let (mut tally, failing) =
                     (Tally::default(), Failing { case: self.case.clone(), failure });
