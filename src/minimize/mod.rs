@@ -5,12 +5,14 @@
 
 mod edit;
 mod machine;
+mod needs;
 mod passes;
 mod sketch;
 mod strip;
 
-use crate::analysis::features_of;
-use crate::generate::{Feature, Features};
+pub use needs::needed_features;
+
+use crate::generate::Features;
 use crate::harness::{Case, Failure, Judge, Pipeline, Split, sample_inputs};
 use crate::ir::{Function, Op};
 use crate::oracle::{Halt, Runner};
@@ -47,19 +49,6 @@ pub fn without(case: &Case, features: Features) -> Option<Case> {
     let mut sketch = Sketch::of(case);
     features.leaves().iter().for_each(|feature| strip::strip(&mut sketch, feature));
     sketch.build(case)
-}
-
-/// The features without which a minimized case no longer fails in the same way.
-pub fn needed_features(Failing { case, failure }: &Failing, judge: &mut dyn Judge) -> Features {
-    let case = &Case { fuel: case.fuel.min(LONGEST_RUN), ..case.clone() };
-    let mut is_needed = |feature: &Feature| {
-        let stripped =
-            without(case, (*feature).into()).and_then(|stripped| judge.judge(&stripped).failure());
-        *feature == Feature::Large
-            || stripped
-                .is_none_or(|other| other.kind() != failure.kind() || other.site != failure.site)
-    };
-    features_of(&case.program, &case.machine).iter().filter(&mut is_needed).collect()
 }
 
 /// The total order. The fields compare in this sequence.

@@ -73,6 +73,25 @@ pub fn lay_out_in_order(part: &mut Part) {
     part.reorder(&order);
 }
 
+/// Chains the blocks, so that no instruction is lost and defs still come before their uses.
+fn straighten(part: &mut Part) {
+    let mut order = part.analyse().1.cfg.postorder;
+    order.reverse();
+    let is_exit = |block: &Block| part.draft.blocks[block.index()].successors.is_empty();
+    let mut last = order.iter().rposition(is_exit).map(|position| order.remove(position));
+    if last.is_none() {
+        last = Some(Block::new(part.draft.blocks.len()));
+        part.draft.blocks.push(bare_block(Op::Return, Vec::new()));
+    }
+    order.extend(last);
+    for (from, &to) in order.iter().zip(&order[1..]) {
+        let block = &mut part.draft.blocks[from.index()];
+        let is_open = |last: &&mut DraftInst| matches!(last.op, Op::Branch | Op::Return);
+        block.insts.last_mut().filter(is_open).into_iter().for_each(generalize);
+        block.successors = vec![to];
+    }
+}
+
 fn strip_flow(part: &mut Part, feature: Feature) {
     let add_block = |part: &mut Part, block| {
         part.draft.blocks.push(block);
@@ -87,7 +106,8 @@ fn strip_flow(part: &mut Part, feature: Feature) {
             .live_in(Function::ENTRY)
             .iter()
             .for_each(|&var| part.define_as_constant(var)),
-        Feature::Loops | Feature::Irreducible | Feature::Branches => {
+        Feature::Branches => straighten(part),
+        Feature::Loops | Feature::Irreducible => {
             let (function, analysis) = part.analyse();
             let exit = add_block(part, bare_block(Op::Return, Vec::new()));
             for from in analysis.cfg.layout() {
@@ -101,24 +121,22 @@ fn strip_flow(part: &mut Part, feature: Feature) {
                         part.draft.blocks[from.index()].successors[position] = exit;
                     }
                 }
-                let block = &mut part.draft.blocks[from.index()];
-                if feature == Feature::Branches {
-                    let kept =
-                        block.successors.iter().position(|&target| target != exit).unwrap_or(0);
-                    edit::keep_successors(block, |position| position == kept);
-                }
             }
         }
         Feature::DuplicateEdges => {
+            let mut order = Vec::new();
             for from in 0..part.draft.blocks.len() {
+                order.push(Block::new(from));
                 let successors = part.draft.blocks[from].successors.clone();
                 for position in (0..successors.len())
                     .filter(|&position| successors[..position].contains(&successors[position]))
                 {
-                    part.draft.blocks[from].successors[position] =
-                        add_block(part, bare_block(Op::Jump, vec![successors[position]]));
+                    let added = add_block(part, bare_block(Op::Jump, vec![successors[position]]));
+                    part.draft.blocks[from].successors[position] = added;
+                    order.push(added);
                 }
             }
+            part.reorder(&order);
         }
         _ => {}
     }

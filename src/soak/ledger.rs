@@ -2,10 +2,13 @@
 
 use super::Soak;
 use super::outcome::{Breakdown, Group, Outcome, Tally};
-use super::triage::{Attribution, attribute, investigate};
+use super::triage::{Attribution, attribute, investigate, is_same_subject};
+use crate::analysis::features_of;
+use crate::generate::Features;
 use crate::harness::{Failure, Judge};
 use crate::minimize::Failing;
 use std::collections::BTreeMap;
+use std::iter::successors;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
@@ -33,6 +36,8 @@ pub struct Batch {
 struct Backoff {
     allocator: String,
     failure: Failure,
+    /// Those of the group that the case had before it was minimized.
+    features: Features,
     group: usize,
     wasted: u32,
     to_skip: u64,
@@ -93,7 +98,9 @@ impl<'a> Ledger<'a> {
             Entry::Failed { tally, index, group } => {
                 self.outcome.tally.absorb(tally);
                 let position = group.unwrap_or_else(|failing| self.place(*failing, judge));
-                let group = &mut self.outcome.groups[position];
+                let groups = &mut self.outcome.groups;
+                let position = successors(Some(position), |&at| groups[at].merged_into).last();
+                let group = &mut groups[position.unwrap_or_default()];
                 group.case_index.get_or_insert(index);
                 group.occurrences += 1;
                 self.is_closed |= self.soak.stops_at_first && !group.is_known;
@@ -109,10 +116,12 @@ impl<'a> Ledger<'a> {
             Attribution::Known(position) => return position,
             Attribution::New(failing) => failing,
         };
-        let is_alike = |backoff: &Backoff| {
-            backoff.allocator == failing.case.allocator && backoff.failure.is_like(&failing.failure)
-        };
-        let backoff = self.backoffs.iter().position(is_alike);
+        let features = features_of(&failing.case.program, &failing.case.machine);
+        let backoff = self.backoffs.iter().position(|backoff| {
+            is_same_subject(&backoff.allocator, &failing.case.allocator)
+                && backoff.failure.is_like(&failing.failure)
+                && (backoff.features - features).is_empty()
+        });
         if let Some(backoff) = backoff
             .map(|position| &mut self.backoffs[position])
             .filter(|backoff| backoff.to_skip > 0)
@@ -120,24 +129,34 @@ impl<'a> Ledger<'a> {
             backoff.to_skip -= 1;
             return backoff.group;
         }
-        let twin = |group: &Group| groups.iter().position(|other| other.is_same_bug(group));
-        let group =
-            investigate(&failing, judge, self.soak.folder.as_ref(), self.interrupt, |group| {
-                twin(group).is_none()
-            });
-        let Some(position) = twin(&group) else {
-            groups.push(Group { seconds_to_find, ..group });
-            return groups.len() - 1;
+        let group = investigate(&failing, judge, self.soak.folder.as_ref(), self.interrupt, groups);
+        let Some(position) = groups.iter().position(|earlier| earlier.covers(&group)) else {
+            return add(groups, Group { seconds_to_find, ..group });
         };
         let wasted = backoff.map_or(0, |position| self.backoffs.swap_remove(position).wasted) + 1;
         let Failing { case, failure } = *failing;
         self.backoffs.push(Backoff {
             allocator: case.allocator,
             failure,
+            features: groups[position].needs & features,
             group: position,
             wasted,
             to_skip: 1 << (2 * wasted).min(40),
         });
         position
     }
+}
+
+/// Adds a group, and merges into it those that would have been put down to it, had it come first.
+fn add(groups: &mut Vec<Group>, mut new: Group) -> usize {
+    let position = groups.len();
+    for earlier in groups.iter_mut().filter(|it| !it.is_known && it.merged_into.is_none()) {
+        if new.covers(earlier) && (new.needs - earlier.needs).is_empty() {
+            earlier.merged_into = Some(position);
+            earlier.discard_file();
+            new.occurrences += std::mem::take(&mut earlier.occurrences);
+        }
+    }
+    groups.push(new);
+    position
 }

@@ -81,6 +81,8 @@ pub struct Group {
     pub path: Option<PathBuf>,
     pub save_error: Option<String>,
     pub is_known: bool,
+    /// The position of a later group that shows the same with fewer features, and counts for both.
+    pub merged_into: Option<usize>,
     /// Whether the case fails when it is judged alone.
     pub repeats: bool,
     /// Whether an input of the generated case showed the failure, and not the checker alone.
@@ -88,14 +90,6 @@ pub struct Group {
     /// From the start of the run to the failure, and from there to the minimized fixture.
     pub seconds_to_find: f64,
     pub seconds_to_minimize: f64,
-}
-
-impl Group {
-    pub fn is_same_bug(&self, other: &Self) -> bool {
-        self.allocator == other.allocator
-            && self.failure.is_like(&other.failure)
-            && self.needs == other.needs
-    }
 }
 
 /// Why a soak could not go on.
@@ -122,6 +116,6 @@ pub struct Outcome {
 
 impl Outcome {
     pub fn findings(&self) -> impl Iterator<Item = &Group> {
-        self.groups.iter().filter(|group| !group.is_known)
+        self.groups.iter().filter(|group| !group.is_known && group.merged_into.is_none())
     }
 }

@@ -1,14 +1,20 @@
 //! Decides whether a failure is a bug that is already known, so that a frequent one hides no other.
 
 use super::outcome::Group;
+use crate::allocate::builtin::Algorithm;
 use crate::analysis::features_of;
 use crate::fixture::{self, Folder, Recorded, fixture_paths, read_text};
+use crate::generate::Feature::{Branches, Calls, Copies, Loops, ParallelCopies};
 use crate::generate::Features;
 use crate::harness::{Failure, Judge};
 use crate::minimize::{Failing, minimize, needed_features, with_explicit_points, without};
+use crate::oracle::Cause;
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
+
+/// Most cases have these, and most bugs go away with them, so they tell little about a bug.
+const COMMON: Features = Features::of(&[Branches, Loops, Copies, ParallelCopies, Calls]);
 
 pub enum Attribution {
     /// The position of the group.
@@ -17,39 +23,62 @@ pub enum Attribution {
     New(Box<Failing>),
 }
 
-/// Whether a group's bug could be behind a failure. One mistake with an unusual operand shows as
-/// many causes, while ordinary control flow and calls are in every bug, so there the cause must match.
-fn might_explain(group: &Group, allocator: &str, failure: &Failure) -> bool {
-    let is_unusual = !(group.needs - Features::PLAIN).is_empty();
-    let is_alike = group.failure.is_like(failure)
-        || (is_unusual
-            && group.failure.kind() == failure.kind()
-            && group.failure.site == failure.site);
-    group.allocator == allocator && is_alike
+/// The built-in allocators count as one, since they share all but the choice of registers.
+pub fn is_same_subject(allocator: &str, other: &str) -> bool {
+    allocator == other || [allocator, other].iter().all(|name| Algorithm::named(name).is_some())
 }
 
-/// Takes each group's features out of the case in turn: the first whose removal cures it is to blame.
-/// More groups at the end of the list never change a `Known`.
+/// Whether the subject itself says that two failures are one: by where it panics, or by its error.
+fn has_same_complaint(failure: &Failure, other: &Failure) -> bool {
+    let words = |failure: &Failure| failure.message.replace(char::is_numeric, "");
+    failure.is_like(other)
+        && (failure.site.is_some()
+            || (failure.cause == Cause::Refusal && words(failure) == words(other)))
+}
+
+impl Group {
+    /// Whether this bug could be behind a failure of a case with these features. One mistake with an
+    /// unusual shape shows as many causes, and one complaint has many ways to come about.
+    fn might_explain(&self, allocator: &str, failure: &Failure, features: Features) -> bool {
+        let (own, unusual) = (&self.failure, self.needs.leaves() - COMMON);
+        let is_alike = own.is_like(failure)
+            || failure.also.contains(&own.cause)
+            || (!unusual.is_empty() && own.kind() == failure.kind() && own.site == failure.site);
+        let has_features = (self.needs - features).is_empty()
+            || (!(unusual & features).is_empty() && has_same_complaint(own, failure));
+        is_alike && has_features && is_same_subject(&self.allocator, allocator)
+    }
+
+    /// Whether the other group's case would be put down to this one.
+    pub fn covers(&self, other: &Self) -> bool {
+        self.repeats == other.repeats
+            && self.might_explain(&other.allocator, &other.failure, other.needs)
+    }
+}
+
+/// Takes the features of one group after another out of the case: the one whose removal cures it is
+/// to blame. More groups at the end of the list never change a `Known`.
 pub fn attribute(mut failing: Failing, groups: &[Group], judge: &mut dyn Judge) -> Attribution {
     failing.case = with_explicit_points(&failing.case);
-    let mut features = features_of(&failing.case.program, &failing.case.machine);
-    for (position, group) in groups.iter().enumerate() {
-        if !might_explain(group, &failing.case.allocator, &failing.failure)
-            || !(group.needs - features).is_empty()
-        {
-            continue;
-        }
-        let stripped =
-            (!group.needs.is_empty()).then(|| without(&failing.case, group.needs)).flatten();
-        let Some(rest) = stripped
-            .and_then(|case| Some(Failing { failure: judge.judge(&case).failure()?, case }))
-        else {
-            return Attribution::Known(position);
+    let mut untried: Vec<usize> = (0..groups.len()).collect();
+    loop {
+        let Failing { case, failure } = &failing;
+        let features = features_of(&case.program, &case.machine);
+        let fits = |&at: &usize| groups[at].might_explain(&case.allocator, failure, features);
+        let Some(position) = untried.iter().position(fits).map(|at| untried.remove(at)) else {
+            return Attribution::New(Box::new(failing));
         };
-        features = features_of(&rest.case.program, &rest.case.machine);
-        failing = rest;
+        let rest = match &groups[position] {
+            Group { repeats: false, .. } => alone(&failing, judge),
+            Group { needs, .. } if needs.is_empty() => None,
+            Group { needs, .. } => without(case, *needs)
+                .and_then(|case| Some(Failing { failure: judge.judge(&case).failure()?, case })),
+        };
+        match rest {
+            Some(rest) => failing = rest,
+            None => return Attribution::Known(position),
+        }
     }
-    Attribution::New(Box::new(failing))
 }
 
 impl Group {
@@ -80,6 +109,7 @@ impl Group {
             path: None,
             save_error: None,
             is_known: false,
+            merged_into: None,
             repeats: true,
             seconds_to_find: 0.0,
             seconds_to_minimize: 0.0,
@@ -93,6 +123,11 @@ impl Group {
             Err(error) => self.save_error = Some(error),
         }
     }
+
+    pub fn discard_file(&mut self) {
+        // Another run that shares the folder may have removed it already.
+        let _ = self.path.take().map(std::fs::remove_file);
+    }
 }
 
 /// Judges a case with subjects that have seen no other.
@@ -104,14 +139,14 @@ fn alone(failing: &Failing, judge: &mut dyn Judge) -> Option<Failing> {
         .map(|failure| Failing { case: failing.case.clone(), failure })
 }
 
-/// Saves a failure, minimizes it, and replaces the saved case by the small one, unless `is_wanted`
-/// turns that down. The case's points must be explicit.
+/// Saves a failure, minimizes it, and replaces the saved case by the small one, unless one of the
+/// `earlier` groups covers that. The case's points must be explicit.
 pub fn investigate(
     failing: &Failing,
     judge: &mut dyn Judge,
     folder: Option<&Folder>,
     stop: &AtomicBool,
-    is_wanted: impl FnOnce(&Group) -> bool,
+    earlier: &[Group],
 ) -> Group {
     let start = Instant::now();
     let repeated = alone(failing, judge);
@@ -119,21 +154,23 @@ pub fn investigate(
         repeats: repeated.is_some(),
         ..Group::of(repeated.as_ref().unwrap_or(failing), None, judge)
     };
-    raw.save(folder);
+    let is_new = |group: &Group| !earlier.iter().any(|other| other.covers(group));
+    if raw.repeats || is_new(&raw) {
+        raw.save(folder);
+    }
     let Some(repeated) = repeated else { return raw };
     let small = minimize(&repeated, judge, stop);
-    let needs = needed_features(&small, judge);
+    let needs = needed_features(&small, judge, |variant, judge| {
+        matches!(attribute(variant.clone(), earlier, judge), Attribution::Known(_))
+    });
     let Some(small) = alone(&small, judge) else { return raw };
     let mut group =
         Group { was_executed: raw.was_executed, ..Group::of(&small, Some(needs), judge) };
-    if is_wanted(&group) {
+    if is_new(&group) {
         group.save(folder);
     }
-    if let Some(path) =
-        raw.path.filter(|path| group.save_error.is_none() && Some(path) != group.path.as_ref())
-    {
-        // Another run that shares the folder may have removed it already.
-        let _ = std::fs::remove_file(path);
+    if group.save_error.is_none() && raw.path != group.path {
+        raw.discard_file();
     }
     Group { seconds_to_minimize: start.elapsed().as_secs_f64(), ..group }
 }
