@@ -10,7 +10,7 @@ mod passes;
 mod sketch;
 mod strip;
 
-pub use needs::needed_features;
+pub use needs::{features_in, needed_features};
 
 use crate::generate::Features;
 use crate::harness::{Case, Failure, Judge, Pipeline, Split, sample_inputs};

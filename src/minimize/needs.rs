@@ -8,12 +8,21 @@ use super::sketch::{Part, Sketch};
 use super::{Failing, LONGEST_RUN, without};
 use crate::analysis::features_of;
 use crate::generate::{Dice, Feature, Features};
-use crate::harness::{Case, Judge};
+use crate::harness::{Case, Judge, Split};
 use crate::ir::{DraftInst, Op, Type, Var};
+use crate::split::Layout;
 
 /// The instructions in all the variants that are tried for one feature, and the most variants.
 const EFFORT: usize = 2000;
 const VARIANTS: usize = 100;
+
+/// Adapter blocks at the end of a function put it out of order, too.
+pub fn features_in(case: &Case) -> Features {
+    let mut features = features_of(&case.program, &case.machine);
+    let is_split = matches!(&case.split, Split::Points(points) if !points.is_empty());
+    features.set(Feature::Layout, is_split && case.layout == Layout::AtEnd);
+    features
+}
 
 /// `is_other_bug` says whether a failing variant is to be put down to something else.
 pub fn needed_features(
@@ -22,7 +31,7 @@ pub fn needed_features(
     mut is_other_bug: impl FnMut(&Failing, &mut dyn Judge) -> bool,
 ) -> Features {
     let mut simplest = Case { fuel: failing.case.fuel.min(LONGEST_RUN), ..failing.case.clone() };
-    let mut needs = features_of(&simplest.program, &simplest.machine);
+    let mut needs = features_in(&simplest);
     let (kind, site) = (failing.failure.kind(), &failing.failure.site);
     for feature in (needs - Feature::Large).iter() {
         if !needs.has(feature) {
@@ -36,7 +45,7 @@ pub fn needed_features(
             Some(Failing { case, failure }).filter(|it| is_alike && !is_other_bug(it, judge))
         });
         if let Some(Failing { case, .. }) = survivor {
-            needs = (needs - feature) & features_of(&case.program, &case.machine);
+            needs = (needs - feature) & features_in(&case);
             simplest = case;
         }
     }
@@ -45,7 +54,7 @@ pub fn needed_features(
 
 /// The case itself without the feature comes first.
 fn variants_without(case: &Case, feature: Feature) -> Vec<Case> {
-    let (sketch, present) = (Sketch::of(case), features_of(&case.program, &case.machine));
+    let (sketch, present) = (Sketch::of(case), features_in(case));
     let room = case.machine.class(Type::INT).registers.len();
     let variant = |number: usize| {
         let (mut sketch, mut dice) = (sketch.clone(), Dice::new(number as u64));
@@ -53,7 +62,7 @@ fn variants_without(case: &Case, feature: Feature) -> Vec<Case> {
             let part = dice.below(sketch.parts.len());
             disturb(&mut sketch.parts[part], room, &mut dice);
         }
-        sketch.build(case).filter(|it| (features_of(&it.program, &it.machine) - present).is_empty())
+        sketch.build(case).filter(|it| (features_in(&it) - present).is_empty())
     };
     let variants = (0..VARIANTS.min(EFFORT / case.program.size().max(1))).filter_map(variant);
     let all = std::iter::once(case.clone()).chain(variants);
@@ -68,13 +77,19 @@ fn disturb(Part { draft, .. }: &mut Part, room: usize, dice: &mut Dice) {
     let read = |vars: &[Var]| DraftInst::plain(Op::Mix, &[], vars);
     let (mut at_entry, mut here) = (Vec::new(), Vec::new());
     let fresh: Vec<Var> = (0..dice.between(1, room)).map(|_| draft.add_var(Type::INT)).collect();
-    match dice.below(5) {
+    let some = |dice: &mut Dice| (known > 0).then(|| Var::new(dice.below(known)));
+    match dice.below(7) {
         0 => {
             at_entry.extend(fresh.iter().map(define));
             here.extend(fresh.chunks(1).map(read));
         }
         1 | 2 => here.extend(fresh.iter().map(define).chain([read(&fresh)])),
-        3 if known > 0 => here.push(read(&[Var::new(dice.below(known))])),
+        3 => here.push(read(some(dice).as_slice())),
+        4 | 5 => {
+            let def = some(dice).filter(|_| dice.one_in(2)).unwrap_or(fresh[0]);
+            let uses: Vec<Var> = (0..dice.below(3)).filter_map(|_| some(dice)).collect();
+            here.push(DraftInst::plain(Op::Mix, &[def], &uses));
+        }
         _ => dice.shuffle(&mut draft.blocks[block].successors),
     }
     draft.blocks[block].insts.splice(position..position, here);

@@ -4,6 +4,7 @@ use super::edit::{self, bare_block, generalize, remove_operands};
 use super::sketch::{Part, Sketch};
 use crate::generate::{Feature, Features};
 use crate::ir::{Block, Constraint, DraftBlock, DraftInst, Func, Function, Op, Operand, Time};
+use crate::split::Layout;
 use crate::target::RegSet;
 use crate::validate::Shape;
 
@@ -44,6 +45,9 @@ pub fn strip(sketch: &mut Sketch, feature: Feature) {
             }
         }
         _ => {
+            if feature == Feature::Layout {
+                sketch.layout = Layout::InPlace;
+            }
             let room = sketch
                 .machine
                 .classes()

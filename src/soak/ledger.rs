@@ -3,10 +3,9 @@
 use super::Soak;
 use super::outcome::{Breakdown, Group, Outcome, Tally};
 use super::triage::{Attribution, attribute, investigate, is_same_subject};
-use crate::analysis::features_of;
 use crate::generate::Features;
 use crate::harness::{Failure, Judge};
-use crate::minimize::Failing;
+use crate::minimize::{Failing, features_in};
 use std::collections::BTreeMap;
 use std::iter::successors;
 use std::sync::atomic::AtomicBool;
@@ -116,7 +115,7 @@ impl<'a> Ledger<'a> {
             Attribution::Known(position) => return position,
             Attribution::New(failing) => failing,
         };
-        let features = features_of(&failing.case.program, &failing.case.machine);
+        let features = features_in(&failing.case);
         let backoff = self.backoffs.iter().position(|backoff| {
             is_same_subject(&backoff.allocator, &failing.case.allocator)
                 && backoff.failure.is_like(&failing.failure)

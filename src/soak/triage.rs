@@ -2,12 +2,13 @@
 
 use super::outcome::Group;
 use crate::allocate::builtin::Algorithm;
-use crate::analysis::features_of;
 use crate::fixture::{self, Folder, Recorded, fixture_paths, read_text};
 use crate::generate::Feature::{Branches, Calls, Copies, Loops, ParallelCopies};
 use crate::generate::Features;
 use crate::harness::{Failure, Judge};
-use crate::minimize::{Failing, minimize, needed_features, with_explicit_points, without};
+use crate::minimize::{
+    Failing, features_in, minimize, needed_features, with_explicit_points, without,
+};
 use crate::oracle::Cause;
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
@@ -63,7 +64,7 @@ pub fn attribute(mut failing: Failing, groups: &[Group], judge: &mut dyn Judge) 
     let mut untried: Vec<usize> = (0..groups.len()).collect();
     loop {
         let Failing { case, failure } = &failing;
-        let features = features_of(&case.program, &case.machine);
+        let features = features_in(case);
         let fits = |&at: &usize| groups[at].might_explain(&case.allocator, failure, features);
         let Some(position) = untried.iter().position(fits).map(|at| untried.remove(at)) else {
             return Attribution::New(Box::new(failing));
@@ -187,9 +188,7 @@ pub fn load_known(folder: &Path) -> Result<Vec<Group>, String> {
             .map_err(|error| format!("in `{}`: {error}", path.display()))?;
         let Some(mut recorded) = document.recorded else { continue };
         // Of a case that was never minimized, any feature may be the one that matters.
-        recorded
-            .needs
-            .get_or_insert_with(|| features_of(&document.case.program, &document.case.machine));
+        recorded.needs.get_or_insert_with(|| features_in(&document.case));
         groups.push(Group {
             is_known: true,
             path: Some(path),
@@ -198,3 +197,6 @@ pub fn load_known(folder: &Path) -> Result<Vec<Group>, String> {
     }
     Ok(groups)
 }
+
+#[cfg(test)]
+mod tests;

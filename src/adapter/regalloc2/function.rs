@@ -82,6 +82,10 @@ impl Lowered {
         Ok(())
     }
 
+    pub fn vregs(&self) -> &[VReg] {
+        &self.vregs
+    }
+
     fn clear(&mut self) {
         self.blocks.clear();
         self.insts.clear();

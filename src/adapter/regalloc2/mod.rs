@@ -1,5 +1,6 @@
 //! The allocators of the regalloc2 crate. `docs/regalloc2.md` has the contract that this keeps.
 
+mod export;
 mod function;
 mod registers;
 
@@ -9,7 +10,7 @@ use crate::code::Edit;
 use crate::generate::{Feature, Features};
 use crate::ir::{Block, Constraint, Function};
 use function::Lowered;
-use regalloc2::{Algorithm, Ctx, InstOrEdit, Output, RegallocOptions};
+use regalloc2::{Algorithm, Ctx, InstOrEdit, Output, RegAllocError, RegallocOptions};
 use registers::Registers;
 use std::sync::Arc;
 
@@ -24,7 +25,7 @@ pub fn subjects() -> Vec<Subject<dyn Allocator>> {
         about: about.into(),
         make: Arc::new(move || Ok(Box::new(Regalloc2::new(algorithm)))),
         is_separate: false,
-        export: None,
+        export: Some(export::export),
     };
     ALGORITHMS.map(subject).into()
 }
@@ -49,13 +50,18 @@ impl Regalloc2 {
         Self { algorithm, registers: None, function: Lowered::default(), context: Ctx::default() }
     }
 
-    pub fn run(&mut self, input: Input) -> Result<Exchange<'_>, AllocError> {
+    fn lower(&mut self, input: Input) -> Result<(), AllocError> {
         self.registers.take_if(|registers| registers.machine != *input.machine);
         let registers = match &mut self.registers {
             Some(registers) => registers,
             none => none.insert(Registers::new(input.machine)?),
         };
-        self.function.lower(input, registers)?;
+        self.function.lower(input, registers)
+    }
+
+    pub fn run(&mut self, input: Input) -> Result<Exchange<'_>, AllocError> {
+        self.lower(input)?;
+        let registers = self.registers.as_ref().expect("lowering sets them");
         let options = RegallocOptions { algorithm: self.algorithm, ..RegallocOptions::default() };
         let environment = &registers.environment;
         if let Err(error) =
@@ -63,7 +69,12 @@ impl Regalloc2 {
         {
             // Nothing promises that a context is fit for use after an error.
             self.context = Ctx::default();
-            return Err(AllocError::Refused(error.to_string()));
+            return Err(match error {
+                RegAllocError::TooManyOperands => AllocError::Unsupported(
+                    "an instruction of regalloc2 has at most 65,535 operands".into(),
+                ),
+                _ => AllocError::Refused(error.to_string()),
+            });
         }
         Ok(Exchange { function: &self.function, registers, output: &self.context.output })
     }

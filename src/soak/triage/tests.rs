@@ -1,0 +1,114 @@
+//! Soaks of made-up subjects, whose bugs are exactly known.
+
+use super::load_known;
+use crate::fixture::Folder;
+use crate::generate::Feature::{self, *};
+use crate::generate::Features;
+use crate::harness::tests::mix;
+use crate::harness::{Case, Choices, Exercised, Failure, Judge, Split, Verdict};
+use crate::minimize::features_in;
+use crate::oracle::Cause::{self, MissingMove, NeverStored};
+use crate::soak::{Group, Hooks, Outcome, Soak};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+
+const CASES: u64 = 1500;
+
+/// A case with all these features fails with this cause.
+type Bug = (&'static [Feature], Cause);
+
+const FREQUENT: Bug = (&[Loops], MissingMove);
+const RARE: Bug = (&[SeveralTies, ColdBlocks], MissingMove);
+
+struct Buggy {
+    /// The first that fits hides the others.
+    bugs: &'static [Bug],
+    judged: Arc<AtomicU64>,
+}
+
+impl Judge for Buggy {
+    fn judge(&mut self, case: &Case) -> Verdict {
+        self.judged.fetch_add(1, Relaxed);
+        let features = features_in(case);
+        let bug = self.bugs.iter().find(|bug| (Features::of(bug.0) - features).is_empty());
+        bug.map_or(Verdict::Passed, |bug| Failure::new(bug.1, "made up").into())
+    }
+
+    fn exercised(&self) -> Exercised {
+        Exercised::default()
+    }
+
+    fn failing_code(&mut self, _: &Case) -> Option<String> {
+        None
+    }
+
+    fn restart(&mut self) {}
+}
+
+fn soak() -> Soak {
+    let choices = Choices { splits: vec![Split::NONE], ..Choices::default() };
+    Soak { cases: Some(CASES), jobs: 1, ..Soak::new(mix(choices), 1) }
+}
+
+/// Also counts the cases that were judged, the minimizer's included.
+fn run(soak: Soak, bugs: &'static [Bug], groups: Vec<Group>) -> (Outcome, u64) {
+    let judged = Arc::new(AtomicU64::new(0));
+    let hooks = Hooks {
+        judge: &|| Box::new(Buggy { bugs, judged: judged.clone() }),
+        progress: &|_| {},
+        interrupt: &AtomicBool::new(false),
+    };
+    let outcome = soak.run(Outcome { groups, ..Outcome::default() }, &hooks).expect("it runs");
+    (outcome, judged.load(Relaxed))
+}
+
+fn leaves(outcome: &Outcome) -> Vec<Features> {
+    outcome.findings().map(|group| group.needs.leaves()).collect()
+}
+
+#[test]
+fn a_rare_bug_is_found_beside_a_frequent_one_with_the_same_cause() {
+    let (outcome, judged) = run(soak(), &[FREQUENT, RARE], Vec::new());
+    assert_eq!(leaves(&outcome), [FREQUENT.0, RARE.0].map(Features::of));
+    let counts: Vec<u64> = outcome.findings().map(|group| group.occurrences).collect();
+    assert!(counts[0] > CASES / 3 && counts[1] < CASES / 50, "{counts:?}");
+    assert!(judged < 3 * CASES, "the minimizer was kept busy: {judged}");
+}
+
+#[test]
+fn a_known_bug_is_counted_and_hides_no_other() {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    run(Soak { folder: Folder::new(folder.path()).ok(), ..soak() }, &[FREQUENT], Vec::new());
+    let known = || load_known(folder.path()).expect("the fixtures are valid");
+    let (alone, _) = run(soak(), &[FREQUENT], known());
+    assert!(leaves(&alone).is_empty() && alone.groups[0].occurrences > CASES / 3);
+    assert_eq!(leaves(&run(soak(), &[FREQUENT, RARE], known()).0), [Features::of(RARE.0)]);
+}
+
+#[test]
+fn a_bug_in_every_case_hides_no_other_cause() {
+    let (outcome, _) = run(soak(), &[(&[Loops], NeverStored), (&[], MissingMove)], Vec::new());
+    assert_eq!(outcome.findings().count(), 2);
+}
+
+#[test]
+fn a_group_with_fewer_features_takes_in_an_earlier_one() {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    let saving = || Soak { folder: Folder::new(folder.path()).ok(), ..soak() };
+    let (first, _) = run(saving(), &[(&[Layout, Loops], NeverStored)], Vec::new());
+    let (second, _) = run(saving(), &[(&[Layout], MissingMove)], first.groups);
+    assert_eq!(leaves(&second), [Layout.into()]);
+    assert_eq!((second.groups[0].merged_into, second.groups[0].occurrences), (Some(1), 0));
+    assert_eq!(load_known(folder.path()).expect("the fixtures are valid").len(), 1);
+}
+
+#[test]
+fn the_groups_do_not_depend_on_the_number_of_workers() {
+    let groups = |jobs| {
+        let (outcome, _) = run(Soak { jobs, ..soak() }, &[FREQUENT, RARE], Vec::new());
+        Vec::from_iter(
+            outcome.groups.into_iter().map(|it| (it.case_index, it.occurrences, it.fixture)),
+        )
+    };
+    assert_eq!(groups(1), groups(4));
+}
