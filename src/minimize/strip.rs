@@ -7,6 +7,7 @@ use crate::ir::{Block, Constraint, DraftBlock, DraftInst, Func, Function, Op, Op
 use crate::split::Layout;
 use crate::target::RegSet;
 use crate::validate::Shape;
+use rustc_hash::FxHashSet;
 
 /// The result need not compute the same, or end, but it keeps as much else as it can.
 pub fn strip(sketch: &mut Sketch, feature: Feature) {
@@ -96,6 +97,25 @@ fn straighten(part: &mut Part) {
     }
 }
 
+/// Gives a variable of its own to each repeated use that could not be removed without loss.
+fn rename_repeats(Part { draft, .. }: &mut Part) {
+    for index in 0..draft.blocks.len() {
+        for mut inst in std::mem::take(&mut draft.blocks[index].insts) {
+            let mut seen = FxHashSet::default();
+            for (position, read) in inst.uses.iter_mut().enumerate() {
+                let is_tied = |def: &Operand| def.constraint == Constraint::Tie(position as u16);
+                if !seen.insert(read.var)
+                    && (inst.op.follows_convention() || inst.defs.iter().any(is_tied))
+                {
+                    read.var = draft.add_var_like(read.var);
+                    draft.blocks[index].insts.push(DraftInst::plain(Op::Mix, &[read.var], &[]));
+                }
+            }
+            draft.blocks[index].insts.push(inst);
+        }
+    }
+}
+
 fn strip_flow(part: &mut Part, feature: Feature) {
     let add_block = |part: &mut Part, block| {
         part.draft.blocks.push(block);
@@ -111,6 +131,7 @@ fn strip_flow(part: &mut Part, feature: Feature) {
             .iter()
             .for_each(|&var| part.define_as_constant(var)),
         Feature::Branches => straighten(part),
+        Feature::RepeatedUses => rename_repeats(part),
         Feature::Loops | Feature::Irreducible => {
             let (function, analysis) = part.analyse();
             let exit = add_block(part, bare_block(Op::Return, Vec::new()));
@@ -173,7 +194,7 @@ fn strip_from_block(block: &mut DraftBlock, feature: Feature, own: Func) {
             Feature::Recursion if op.callee() == Some(own) => generalize(&mut inst),
             Feature::TerminatorCalls if matches!(op, Op::Invoke(_)) => generalize(&mut inst),
             Feature::RepeatedUses if op != Op::Copy => {
-                let mut seen = rustc_hash::FxHashSet::default();
+                let mut seen = FxHashSet::default();
                 remove_operands(&mut inst, |position, read| {
                     position >= defs && !seen.insert(read.var)
                 });
