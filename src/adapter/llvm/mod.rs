@@ -36,6 +36,8 @@ const SLOWNESS: u32 = 5;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
 /// After so many runs of one batch are lost, it is cheaper to run the rest one by one.
 const MOST_LOSSES: usize = 12;
+/// Some tens of megabytes of MIR.
+const REMEMBERED_INSTRUCTIONS: usize = 100_000;
 
 pub fn subjects() -> Vec<Subject<dyn Allocator>> {
     ALGORITHMS.map(|algorithm| subject(algorithm, DEFAULT_TIMEOUT)).into()
@@ -56,8 +58,8 @@ fn subject((algorithm, about): (&'static str, &str), timeout: Duration) -> Subje
         name: format!("{PREFIX}{algorithm}"),
         about: about.into(),
         make: Arc::new(move || {
-            let (patience, prefetched) = (Patience::new(timeout), FxHashMap::default());
-            Ok(Box::new(Llvm { algorithm, llc: Llc::find()?, timeout, patience, prefetched }))
+            let (patience, answers) = (Patience::new(timeout), FxHashMap::default());
+            Ok(Box::new(Llvm { algorithm, llc: Llc::find()?, timeout, patience, answers }))
         }),
         is_separate: true,
         export: Some(export),
@@ -69,8 +71,8 @@ struct Llvm {
     llc: &'static Llc,
     timeout: Duration,
     patience: Patience,
-    /// The answers of the last batch.
-    prefetched: FxHashMap<Job, Answer>,
+    /// Of the last batch and of the runs since. Many of the minimizer's edits leave the MIR as it is.
+    answers: FxHashMap<Job, Answer>,
 }
 
 impl Llvm {
@@ -82,6 +84,13 @@ impl Llvm {
             self.patience = Patience::after_a_hang(self.timeout);
         }
         answer
+    }
+
+    fn remember(&mut self, job: Job, answer: Answer) {
+        if self.answers.keys().map(|job| job.size).sum::<usize>() > REMEMBERED_INSTRUCTIONS {
+            self.answers.clear();
+        }
+        self.answers.insert(job, answer);
     }
 
     /// A run that is lost is repeated in parts, so that no function is blamed for another. One that
@@ -96,11 +105,11 @@ impl Llvm {
             let size = jobs.iter().map(|job| job.size).sum();
             let patience = Patience::after_a_hang(self.timeout).for_size(size);
             match batch::allocate(self.llc, self.algorithm, jobs, patience) {
-                Ok(answers) => self.prefetched.extend(jobs.iter().copied().cloned().zip(answers)),
+                Ok(all) => self.answers.extend(jobs.iter().copied().cloned().zip(all)),
                 Err(Loss { error, suspect: Some(at) }) => {
                     if let AllocError::Died(_) = error {
                         // It crashed in this function, whether or not it does so alone.
-                        self.prefetched.insert(jobs[at].clone(), Err(error));
+                        self.answers.insert(jobs[at].clone(), Err(error));
                     }
                     parts.extend([&jobs[..at], &jobs[at + 1..]]);
                     losses += 1;
@@ -117,8 +126,16 @@ impl Llvm {
 impl Allocator for Llvm {
     fn allocate(&mut self, input: Input, output: &mut Allocation) -> Result<(), AllocError> {
         let (job, key) = write(input)?;
-        let body = self.prefetched.get(&job).cloned().unwrap_or_else(|| self.run_alone(&job))?;
-        read::read(input, &key, &body, output)
+        let read = |answer: &Answer, output| {
+            read::read(input, &key, answer.as_ref().map_err(Clone::clone)?, output)
+        };
+        if let Some(answer) = self.answers.get(&job) {
+            return read(answer, output);
+        }
+        let answer = self.run_alone(&job);
+        let outcome = read(&answer, output);
+        self.remember(job, answer);
+        outcome
     }
 
     /// A register class cannot be made up on the command line.
@@ -135,7 +152,7 @@ impl Allocator for Llvm {
     }
 
     fn prefetch(&mut self, upcoming: &[Input]) {
-        self.prefetched.clear();
+        self.answers.clear();
         let jobs: Vec<Job> =
             upcoming.iter().filter_map(|&input| Some(write(input).ok()?.0)).collect();
         let mut jobs: Vec<&Job> = jobs.iter().collect();

@@ -149,6 +149,8 @@ impl Reader<'_> {
         let first = || self.register(line, 0);
         Ok(Some(match line.opcode {
             "KILL" | "IMPLICIT_DEF" => return Ok(None),
+            // Newer versions send a result that nothing reads to the zero register.
+            _ if line.text.starts_with("dead $x0 = ") => return Ok(None),
             "COPY" => Edit::Move { to: first()?, from: self.register(line, 1)? },
             "LUI" => Edit::Const { to: first()?, bits: self.constant(line.number_after("")?)? },
             load if BANKS.iter().any(|bank| bank.load == load) => {
