@@ -1,7 +1,5 @@
 //! An allocator in a process of its own.
 
-pub use super::process::Stopwatch;
-
 use super::protocol::{self, Answer, Greeting, RequestWriter};
 use super::{Child, Patience, Silence, Subject};
 use crate::allocate::{AllocError, Allocation, Allocator, Form, Input};
@@ -39,8 +37,9 @@ impl Waiting {
         Self { timeout, has_hung: false, slowest: Duration::ZERO }
     }
 
-    /// Calls `receive` with the time to allow. After a hang that is short, but never near what an
-    /// answer has taken, so that a slow subject does not then seem to hang on everything.
+    /// Calls `receive` with the time to allow. After a hang that is short,
+    /// but never near what an answer has taken, so that a slow subject does not then seem to hang
+    /// on everything.
     pub fn wait<T>(
         &mut self,
         instructions: usize,
@@ -148,6 +147,15 @@ impl Exec {
             declared: conversation.declared,
             conversation: Some(conversation),
         })
+    }
+}
+
+/// A command that has behaved may have a profile or a log to finish.
+impl Drop for Exec {
+    fn drop(&mut self) {
+        if let Some(conversation) = self.conversation.take() {
+            conversation.child.dismiss();
+        }
     }
 }
 

@@ -9,7 +9,7 @@ pub mod protocol;
 pub mod regalloc2;
 
 pub use form::{Reshaped, Reshaper};
-pub use process::{Child, Silence};
+pub use process::{Child, Silence, Stopwatch, echo_errors};
 
 use crate::allocate::builtin::Algorithm;
 use crate::allocate::{Allocator, Input};

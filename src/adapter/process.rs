@@ -1,15 +1,15 @@
 //! A child process that answers in lines, and that never outlives us.
 
 mod stopwatch;
-#[cfg_attr(unix, path = "process/sockets.rs")]
-#[cfg_attr(not(unix), path = "process/pipes.rs")]
+#[cfg_attr(unix, path = "process/polled.rs")]
+#[cfg_attr(not(unix), path = "process/threaded.rs")]
 mod streams;
 
 pub use stopwatch::Stopwatch;
 
-use std::fs::File;
-use std::io::{self, Read, Seek};
-use std::process::{self, Command};
+use std::io::{self, Write};
+use std::process::{self, Command, ExitStatus, Stdio};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
 use streams::Streams;
 
@@ -17,6 +17,17 @@ use streams::Streams;
 const LONGEST_LINE: usize = 128 << 20;
 /// The longest that a read blocks. A child's own children can keep its output open after its end.
 const POLL: Duration = Duration::from_millis(10);
+/// The most that is read at once, which is what a pipe holds.
+const CHUNK: usize = 64 << 10;
+/// How much of the end of a child's standard error is kept.
+const LAST_WORDS: usize = 1000;
+
+static ECHOES_ERRORS: AtomicBool = AtomicBool::new(false);
+
+/// From now on, what is captured of any child's standard error is also passed on to ours.
+pub fn echo_errors() {
+    ECHOES_ERRORS.store(true, Relaxed);
+}
 
 /// Why a child gave no line.
 #[derive(Debug)]
@@ -30,8 +41,8 @@ pub struct Child {
     /// Leads the child's process group, and kills it all when its input closes, which happens
     /// however we end.
     warden: Option<process::Child>,
-    /// What the child wrote to standard error since the last request, if that is captured.
-    complaints: Option<File>,
+    /// The end of what it wrote to standard error since the last request, if that is captured.
+    complaints: Vec<u8>,
     streams: Streams,
     /// What has come of the next line.
     line: Vec<u8>,
@@ -41,25 +52,30 @@ pub struct Child {
 impl Child {
     /// With `captures_errors`, the end of the child's standard error explains its death.
     pub fn spawn(mut command: Command, captures_errors: bool) -> io::Result<Self> {
-        let complaints = captures_errors.then(tempfile::tempfile).transpose()?;
-        if let Some(file) = &complaints {
-            command.stderr(file.try_clone()?);
+        command.stdin(Stdio::piped()).stdout(Stdio::piped());
+        if captures_errors {
+            command.stderr(Stdio::piped());
         }
-        let warden = start_warden(&mut command)?;
-        let (process, streams) = Streams::spawn(command)?;
-        Ok(Self { process, warden, complaints, streams, line: Vec::new(), has_spoken: false })
+        let mut warden = start_warden(&mut command)?;
+        let mut process = command.spawn().inspect_err(|_| kill_group(&mut warden))?;
+        let (streams, complaints, line) = (Streams::of(&mut process)?, Vec::new(), Vec::new());
+        Ok(Self { process, warden, complaints, streams, line, has_spoken: false })
     }
 
     /// Never blocks. If the child is gone, the next `receive` says so.
-    pub fn send(&self, mut line: Vec<u8>) {
+    pub fn send(&mut self, mut line: Vec<u8>) {
         // Before the first request, the child may have said already why it cannot start.
-        if let Some(mut file) = self.complaints.as_ref().filter(|_| self.has_spoken)
-            && file.stream_position().is_ok_and(|position| position > 0)
-        {
-            let _ = file.set_len(0).and_then(|()| file.rewind());
+        if self.has_spoken {
+            self.complaints.clear();
         }
         line.push(b'\n');
-        self.streams.send(line);
+        self.streams.send(&line);
+    }
+
+    /// Closes its input, and gives it a moment to end by itself.
+    pub fn dismiss(mut self) {
+        self.streams.close_input();
+        let _ = self.receive_if(|_| false, 20 * POLL);
     }
 
     pub fn receive(&mut self, patience: Duration) -> Result<Vec<u8>, Silence> {
@@ -83,7 +99,7 @@ impl Child {
         let (start, mut stopwatch, mut ended) = (Instant::now(), None, None);
         loop {
             let length = self.line.len();
-            self.streams.read(&mut self.line);
+            self.read();
             if self.line.ends_with(b"\n") || self.line.len() >= LONGEST_LINE {
                 let line = std::mem::take(&mut self.line);
                 if is_wanted(&line) {
@@ -95,7 +111,7 @@ impl Child {
                 if let Some(status) = ended {
                     return Err(self.ending(status));
                 }
-                ended = self.process.try_wait().ok().flatten().map(|status| status.to_string());
+                ended = self.process.try_wait().ok().flatten().map(describe);
             }
             // Nearly every answer comes before it is worth asking the system about time.
             if start.elapsed() >= POLL {
@@ -108,28 +124,35 @@ impl Child {
         }
     }
 
+    fn read(&mut self) {
+        let old = self.complaints.len();
+        self.streams.read(&mut self.line, &mut self.complaints);
+        if self.complaints.len() > old {
+            if ECHOES_ERRORS.load(Relaxed) {
+                let _ = io::stderr().write_all(&self.complaints[old..]);
+            }
+            self.complaints.drain(..self.complaints.len().saturating_sub(LAST_WORDS));
+        }
+    }
+
     fn ending(&self, status: String) -> Silence {
         Silence::Ended { status, last_words: self.last_words() }
     }
 
     /// The end of what it wrote to standard error since the last request.
     pub fn last_words(&self) -> String {
-        const KEPT: u64 = 1000;
-        let mut tail = Vec::new();
-        if let Some(mut file) = self.complaints.as_ref() {
-            let start = file.metadata().map_or(0, |it| it.len().saturating_sub(KEPT));
-            let _ = file
-                .seek(io::SeekFrom::Start(start))
-                .and_then(|_| file.take(KEPT).read_to_end(&mut tail));
-        }
-        String::from_utf8_lossy(&tail).trim().into()
+        String::from_utf8_lossy(&self.complaints).trim().into()
     }
+}
+
+/// The same on a machine that keeps core files and on one that does not.
+fn describe(status: ExitStatus) -> String {
+    status.to_string().replace(" (core dumped)", "")
 }
 
 #[cfg(unix)]
 fn start_warden(command: &mut Command) -> io::Result<Option<process::Child>> {
     use std::os::unix::process::CommandExt;
-    use std::process::Stdio;
     let mut warden = Command::new("/bin/sh");
     warden
         .args(["-c", "trap '' HUP INT TERM; read -r _; kill -s KILL 0"])
@@ -146,10 +169,20 @@ fn start_warden(_: &mut Command) -> io::Result<Option<process::Child>> {
     Ok(None)
 }
 
+fn kill_group(warden: &mut Option<process::Child>) {
+    let Some(mut warden) = warden.take() else { return };
+    // The child may have stopped or killed the warden, whose id is ours until we wait for it.
+    #[cfg(unix)]
+    let _ = rustix::process::kill_process_group(
+        rustix::process::Pid::from_child(&warden),
+        rustix::process::Signal::KILL,
+    );
+    let _ = warden.wait();
+}
+
 impl Drop for Child {
     fn drop(&mut self) {
-        // `wait` closes the warden's input first.
-        let _ = self.warden.as_mut().map(process::Child::wait);
+        kill_group(&mut self.warden);
         let _ = self.process.kill();
         let _ = self.process.wait();
     }

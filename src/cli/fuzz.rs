@@ -38,7 +38,7 @@ fn configure(session: &Session, args: &FuzzArgs, seed: u64) -> Outcome<Soak> {
 
 pub fn run_as_pool(session: &Session, args: &FuzzArgs) -> Outcome {
     let briefing = supervise::read_briefing()?;
-    supervise::serve_as_pool(session, &configure(session, args, briefing.seed)?, briefing.outcome)
+    supervise::serve_as_pool(session, &configure(session, args, briefing.seed)?, briefing)
 }
 
 /// Set by the first SIGINT or SIGTERM. A second one ends the process.

@@ -18,11 +18,12 @@ mod session;
 mod supervise;
 
 use crate::Suite;
-use crate::adapter::exec;
+use crate::adapter::{echo_errors, exec};
 use crate::harness::guard;
 use args::{Cli, Command};
 use clap::{CommandFactory, FromArgMatches};
 use session::{Error, Outcome, Session};
+use std::ffi::OsStr;
 use std::process::ExitCode;
 use std::sync::Arc;
 
@@ -46,20 +47,24 @@ impl Suite {
         let named = matches
             .subcommand()
             .and_then(|(_, options)| options.try_get_many::<String>("allocator").ok()?);
-        self.subjects.allocators.extend(
-            named.into_iter().flatten().filter_map(|name| exec::subject(name, cli.timeout)),
-        );
-        let session = Session {
-            subjects: Arc::new(self.subjects.clone()),
-            suite: self,
-            timeout: cli.timeout,
+        let names = named.into_iter().flatten().chain(&self.choices.allocators);
+        self.subjects.allocators.retain(|subject| !subject.name.starts_with("exec:"));
+        self.subjects.allocators.extend(names.filter_map(|name| exec::subject(name, cli.timeout)));
+        // Over many cases, what a subject prints would drown the report.
+        if !matches!(cli.command, Command::Fuzz(_) | Command::Minimize(_)) {
+            echo_errors();
+        }
+        let subjects = match (&role, &cli.command) {
+            (Some(_), _) | (_, Command::Serve(_)) => self.subjects.clone(),
+            (None, _) => supervise::with_stand_ins(&self, cli.timeout),
         };
-        let outcome = guard(|| match (role, &cli.command) {
-            (Some(role), Command::Fuzz(args)) if role == "pool" => {
-                fuzz::run_as_pool(&session, args)
+        let session = Session { subjects: Arc::new(subjects), suite: self, timeout: cli.timeout };
+        let outcome = guard(|| {
+            session.suite.check_names()?;
+            match role {
+                Some(role) => play(&session, &role, &cli.command),
+                None => dispatch(&session, &cli.command),
             }
-            (Some(_), _) => supervise::serve_as_judge(&session),
-            (None, command) => dispatch(&session, command),
         });
         let outcome = outcome.unwrap_or_else(|panic| {
             Err(Error::bug(&format!("panic at {}: {}", panic.site, panic.message)))
@@ -68,6 +73,15 @@ impl Suite {
             output::note(error.diagnostic.render(true));
             error.status
         }) as u8)
+    }
+}
+
+fn play(session: &Session, role: &OsStr, command: &Command) -> Outcome {
+    supervise::take_standard_output()?;
+    match (role.to_str(), command) {
+        (Some(supervise::POOL), Command::Fuzz(args)) => fuzz::run_as_pool(session, args),
+        (Some(supervise::JUDGE), _) => supervise::serve_as_judge(session),
+        _ => supervise::serve_as_subject(session),
     }
 }
 

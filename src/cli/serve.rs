@@ -2,13 +2,14 @@
 
 use super::output::written;
 use super::session::{Error, Outcome, Session, Status};
+use super::supervise::{take_standard_output, write_to_parent};
 use crate::adapter::protocol::{self, Answer, Greeting, RequestReader};
 use crate::allocate::builtin::Algorithm;
 use crate::allocate::{AllocError, Allocation, Allocator, Input};
 use crate::fault::Fault;
 use crate::harness::{Split, guard, why_inert};
 use crate::suite::Served;
-use std::io::{self, BufRead, BufReader, Write};
+use std::io::{self, BufRead, BufReader};
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -41,6 +42,7 @@ fn choose(session: &Session, args: &ServeArgs) -> Result<Box<dyn Allocator>, Str
 }
 
 pub fn run(session: &Session, args: &ServeArgs) -> Outcome {
+    take_standard_output()?;
     let mut allocator = choose(session, args)?;
     let (mut requests, mut allocation) = (RequestReader::default(), Allocation::default());
     let mut input = BufReader::with_capacity(64 << 10, io::stdin());
@@ -61,13 +63,13 @@ pub fn run(session: &Session, args: &ServeArgs) -> Outcome {
             }
         };
         reply.push(b'\n');
-        if written(io::stdout().write_all(&reply))?.is_none() {
+        if written(write_to_parent(&reply))?.is_none() {
             return Ok(Status::Clean);
         }
     }
 }
 
-/// A panic ends the command, so that the other side sees a crash and not a refusal.
+/// A crash ends the command, so that the other side does not take it for a refusal.
 fn answer(
     allocator: &mut dyn Allocator,
     (id, request): (u64, Result<Input, String>),
@@ -81,11 +83,13 @@ fn answer(
         allocation.settle(input.function).map_err(AllocError::Refused)?;
         Ok(Answer::of(id, input.function, allocation))
     };
+    let crash = |message: String| Err(Error { status: Status::Finding, ..message.into() });
     match guard(allocate) {
-        Ok(outcome) => Ok(outcome.unwrap_or_else(|error| Answer::of_error(id, error))),
-        Err(panic) => Err(Error {
-            status: Status::Finding,
-            ..format!("the allocator panicked at {}: {}", panic.site, panic.message).into()
-        }),
+        Ok(Ok(answer)) => Ok(answer),
+        Ok(Err(error @ (AllocError::Refused(_) | AllocError::Unsupported(_)))) => {
+            Ok(Answer::of_error(id, error))
+        }
+        Ok(Err(error)) => crash(format!("the allocator failed: {error}")),
+        Err(panic) => crash(format!("the allocator panicked at {}: {}", panic.site, panic.message)),
     }
 }

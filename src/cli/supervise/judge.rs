@@ -1,0 +1,111 @@
+//! Judges one case at a time in a child, so that whatever ends the child is that case's finding.
+
+use super::{JUDGE, STARTUP, failure_of, hear, hear_parent, spawn, tell_parent};
+use crate::adapter::Child;
+use crate::adapter::exec::Waiting;
+use crate::adapter::protocol::to_line;
+use crate::cli::session::{Outcome, Session, Status};
+use crate::fixture;
+use crate::harness::{Case, Exercised, Judge, Verdict};
+use serde::{Deserialize, Serialize};
+use std::time::Duration;
+
+#[derive(Serialize, Deserialize)]
+struct Request {
+    fixture: String,
+    fuel: u64,
+    is_supported: bool,
+}
+
+#[derive(Default, Serialize, Deserialize)]
+struct Details {
+    exercised: Exercised,
+    code: Option<String>,
+}
+
+/// The role `judge`. Only subjects can hang, so it says when they start and when they are done.
+pub fn serve_as_judge(session: &Session) -> Outcome {
+    let mut harness = session.harness();
+    tell_parent(&());
+    while let Some(Request { fixture, fuel, is_supported }) = hear_parent()? {
+        let parsed = fixture::parse(&fixture, None);
+        let case = parsed.map(|document| Case { fuel, is_supported, ..document.case });
+        let case = match case {
+            Ok(case) => case,
+            Err(error) => {
+                tell_parent(&Err::<(), _>(format!("a case does not parse: {}", error.message)));
+                continue;
+            }
+        };
+        let has_own_clock = super::watchdog::keeps_own_time(&session.subjects, &case);
+        tell_parent(&Ok::<_, ()>(has_own_clock));
+        let mut is_told = false;
+        let verdict = harness.judge_in_steps(&case, || {
+            tell_parent(&());
+            is_told = true;
+        });
+        if !is_told {
+            tell_parent(&());
+        }
+        let code = harness.failing_code(&case);
+        tell_parent(&(verdict, Details { exercised: harness.exercised(), code }));
+    }
+    Ok(Status::Clean)
+}
+
+/// Judges each case in a child, and starts another when that one dies.
+pub struct Isolated {
+    child: Option<Child>,
+    timeout: Duration,
+    waiting: Waiting,
+    last: Details,
+}
+
+impl Isolated {
+    pub fn new(timeout: Duration) -> Self {
+        Self { child: None, timeout, waiting: Waiting::new(timeout), last: Details::default() }
+    }
+
+    fn ask(&mut self, case: &Case) -> Result<Verdict, Verdict> {
+        let mut child = self.child.take().map_or_else(start, Ok).map_err(Verdict::Unavailable)?;
+        let fixture = fixture::print(case, None, None);
+        child.send(to_line(&Request { fixture, fuel: case.fuel, is_supported: case.is_supported }));
+        let started: Result<bool, String> = hear(&mut child, Duration::MAX).map_err(failure_of)?;
+        let compiled = match started.map_err(Verdict::Bug)? {
+            true => hear::<()>(&mut child, super::watchdog::longest_wait(case, self.timeout)),
+            false => self.waiting.wait(case.program.size(), |patience| hear(&mut child, patience)),
+        };
+        let verdict;
+        (verdict, self.last) =
+            compiled.and_then(|()| hear(&mut child, Duration::MAX)).map_err(failure_of)?;
+        self.child = Some(child);
+        Ok(verdict)
+    }
+}
+
+fn start() -> Result<Child, String> {
+    let mut child = spawn(JUDGE)?;
+    hear::<()>(&mut child, STARTUP).map_err(|silence| {
+        format!("the process to judge in did not start: {}", failure_of(silence).message)
+    })?;
+    Ok(child)
+}
+
+impl Judge for Isolated {
+    fn judge(&mut self, case: &Case) -> Verdict {
+        self.last = Details::default();
+        self.ask(case).unwrap_or_else(|verdict| verdict)
+    }
+
+    fn exercised(&self) -> Exercised {
+        self.last.exercised.clone()
+    }
+
+    fn failing_code(&mut self, _: &Case) -> Option<String> {
+        self.last.code.clone()
+    }
+
+    fn restart(&mut self) {
+        *self = Self::new(self.timeout);
+    }
+}
