@@ -37,9 +37,7 @@ impl Suite {
     /// }
     /// ```
     pub fn main(mut self) -> ExitCode {
-        let mut arguments: Vec<_> = std::env::args_os().collect();
-        let is_supervised = arguments.len() > 2 && arguments[1] == supervise::ROLE_FLAG;
-        let role = is_supervised.then(|| arguments.drain(1..3).next_back()).flatten();
+        let (role, arguments) = supervise::role_and_arguments();
         let matches = Cli::command().get_matches_from(arguments);
         let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         crate::adapter::llvm::set_timeout(&mut self.subjects.allocators, cli.timeout);

@@ -21,13 +21,14 @@ use crate::harness::Failure;
 use crate::oracle::Cause;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::process::Command;
 use std::sync::{Mutex, PoisonError};
 use std::time::Duration;
 
 /// As the first argument, followed by the role's name.
-pub const ROLE_FLAG: &str = "--supervised-role";
+const ROLE_FLAG: &str = "--supervised-role";
 pub const POOL: &str = "pool";
 pub const JUDGE: &str = "judge";
 const SUBJECT: &str = "subject";
@@ -37,6 +38,13 @@ const MARK: &str = "\u{1}splitcheck ";
 const STARTUP: Duration = Duration::from_secs(30);
 
 static TO_PARENT: Mutex<Option<Box<dyn Write + Send>>> = Mutex::new(None);
+
+/// This process's role, if it has one, and its command line as the user gave it.
+pub fn role_and_arguments() -> (Option<OsString>, Vec<OsString>) {
+    let mut arguments: Vec<_> = std::env::args_os().collect();
+    let has_role = arguments.len() > 2 && arguments[1] == ROLE_FLAG;
+    (has_role.then(|| arguments.drain(1..3).next_back()).flatten(), arguments)
+}
 
 /// Keeps standard output for `write_to_parent`. What a subject prints goes to standard error from
 /// then on, so it can neither get into a message nor hold one up.
@@ -78,7 +86,7 @@ fn hear_parent<T: DeserializeOwned>() -> Result<Option<T>, String> {
 fn spawn(role: &str) -> Result<Child, String> {
     let start = || {
         let mut command = Command::new(std::env::current_exe()?);
-        command.args([ROLE_FLAG, role]).args(std::env::args_os().skip(1));
+        command.args([ROLE_FLAG, role]).args(role_and_arguments().1.iter().skip(1));
         Child::spawn(command, role != POOL)
     };
     start().map_err(|error| format!("cannot start this program again: {error}"))
