@@ -34,7 +34,9 @@ def sequence(parallel: dict[int, int], spare: int) -> list[tuple[int, int]]:
     return moves
 
 
-def place(operands: list[Any], registers: list[list[str]], taken: set[str]) -> list[str]:
+def place(
+    operands: list[Any], registers: list[list[str]], taken: set[str]
+) -> list[str]:
     """Finds locations for an instruction's defs, or for its uses."""
     chosen = {var: want for var, want, _ in operands if want.startswith("R")}
     taken = taken | {want for _, want, _ in operands}

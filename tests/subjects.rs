@@ -77,7 +77,7 @@ fn becomes_a_finding(way: Way, deeds: &str, name: &str, message: &str) {
     assert_eq!((name_of(finding).as_str(), &finding["repeats"]), (name, &true.into()));
     assert!(finding["message"].to_string().contains(message), "{finding:#}");
     assert!(finding["instructions"].as_u64() <= Some(4), "{finding:#}");
-    assert!(bench.saved(finding).contains("= mul "), "{finding:#}");
+    assert!(bench.saved(finding).contains("[stack]"), "{finding:#}");
     let replay = format!("replay findings --timeout {timeout}");
     bench.run(&replay).exits(1).says("still fails as recorded");
     bench.deeds = "nothing".into();

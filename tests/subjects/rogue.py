@@ -1,4 +1,4 @@
-"""The example allocator, made to misbehave on a function with a `mul`: rogue.py DEED."""
+"""The example allocator, made to misbehave on a function with a stack use: rogue.py DEED."""
 
 import json
 import os
@@ -42,7 +42,7 @@ def main() -> None:
         request = json.loads(line)
         machine = request.get("machine", machine)
         answer = EXAMPLE["allocate"](request, machine)
-        if any(inst["op"] == "mul" for inst in request["insts"]):
+        if any(use[1] == "stack" for inst in request["insts"] for use in inst["uses"]):
             misbehave(sys.argv[1], answer)
         print(json.dumps(answer), flush=True)
 

@@ -1,7 +1,7 @@
 //! The examples, made to misbehave. `VARIABLE` holds the role and the deeds: `allocator swap print`.
 
 use crate::{allocator, splitter};
-use splitcheck::ir::{Binary, Block, Draft, Inst, Op, Var};
+use splitcheck::ir::{Block, Constraint, Draft, Inst, Op, Operand, Var};
 use splitcheck::target::{Loc, Reg};
 use splitcheck::{AllocError, Allocation, Allocator, Edit, Features, Input, Splitter, Suite};
 use std::io::Write;
@@ -11,8 +11,11 @@ use std::time::Duration;
 pub const VARIABLE: &str = "SPLITCHECK_TEST_SUBJECT";
 /// A subject makes this file just before it hangs.
 pub const HANGING: &str = "hanging";
-/// Most deeds are done only to a function with this operation, so there is something to minimize.
-const TRIGGER: Op = Op::Binary(Binary::Mul);
+
+/// Most deeds are done only to a function with such uses, so there is something to minimize.
+fn triggers(uses: &[Operand]) -> bool {
+    uses.iter().any(|read| read.constraint == Constraint::Stack)
+}
 
 pub fn suite(description: &str) -> Suite {
     let (role, deeds) = description.split_once(' ').unwrap_or((description, ""));
@@ -98,7 +101,7 @@ pub fn one_by_one(moves: allocator::Moves, _: Var) -> allocator::Moves {
 impl Allocator for Rogue {
     fn allocate(&mut self, input: Input, output: &mut Allocation) -> Result<(), AllocError> {
         let function = input.function;
-        let trigger = function.all_insts().find(|&inst| function.op(inst) == TRIGGER);
+        let trigger = function.all_insts().find(|&inst| triggers(function.uses(inst)));
         // Only the minimizer makes a function that copies and is this small.
         let has_copy = function.all_insts().any(|inst| function.op(inst) == Op::Copy);
         self.act(trigger.is_some(), has_copy && function.inst_count() <= 4);
@@ -137,7 +140,8 @@ fn read_here(function: &Draft) -> splitter::Liveness {
 
 impl Splitter for Rogue {
     fn split(&mut self, function: &mut Draft) {
-        let has_trigger = |block: &Block| function[*block].insts.iter().any(|it| it.op == TRIGGER);
+        let has_trigger =
+            |block: &Block| function[*block].insts.iter().any(|it| triggers(&it.uses));
         let trigger = function.block_ids().find(has_trigger);
         self.act(trigger.is_some(), false);
         let liveness = if self.does("forget") { read_here } else { splitter::live_in };
