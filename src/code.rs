@@ -87,10 +87,6 @@ impl FunctionCode {
         &self.targets[span(self.blocks[block].targets.start, self.blocks[block].targets.end)]
     }
 
-    pub fn block_of(&self, step: usize) -> usize {
-        self.blocks.partition_point(|block| block.steps.end as usize <= step)
-    }
-
     /// The locations of an instruction's defs, and of its uses.
     pub fn operands(&self, source: &Function, origin: Inst, first: u32) -> (&[Loc], &[Loc]) {
         let all = &self.locations[first as usize..][..source.operand_ids(origin).len()];

@@ -35,6 +35,7 @@ pub enum Command {
     #[command(after_help = "\
 Examples:
   splitcheck fuzz --seed 7 --cases 100000
+  splitcheck fuzz --time 1m --junit report.xml --html report.html
   splitcheck fuzz --machine random --without ties,limits
   splitcheck fuzz --allocator 'exec:python3 allocator.py'
   splitcheck fuzz --seed 7 --time 1h --shard 2/8 --known corpus/known")]
@@ -167,9 +168,25 @@ pub struct FuzzArgs {
     pub pipeline: PipelineArgs,
     #[command(flatten)]
     pub shape: ShapeArgs,
-    /// Print one JSON object
+    #[command(flatten)]
+    pub reports: ReportArgs,
+}
+
+/// The reports of a soak.
+#[derive(Args)]
+pub struct ReportArgs {
+    /// Print one JSON object, in place of the text
     #[arg(long)]
     pub json: bool,
+    /// Also write that object to a file
+    #[arg(long, value_name = "FILE")]
+    pub report: Option<PathBuf>,
+    /// Also write JUnit XML
+    #[arg(long, value_name = "FILE")]
+    pub junit: Option<PathBuf>,
+    /// Also write a page that draws each finding
+    #[arg(long, value_name = "FILE")]
+    pub html: Option<PathBuf>,
 }
 
 #[derive(Args)]

@@ -2,6 +2,7 @@
 
 use super::args::{InputArgs, PipelineArgs};
 use super::output::{emit, note};
+use super::reporting::check_writable;
 use super::session::{Error, Loaded, Outcome, Session, Status};
 use crate::fixture::{one_line, write_atomically};
 use crate::harness::{Case, Verdict};
@@ -52,6 +53,7 @@ enum Emit {
 }
 
 pub fn run(session: &Session, args: &ExplainArgs) -> Outcome {
+    args.html.as_deref().map_or(Ok(()), check_writable)?;
     let loaded = session.load(&args.file, &args.pipeline, &args.input)?;
     let case = &choose_case(session, &loaded, &args.pipeline)?;
     let chosen = choose_functions(case, &args.function)?;

@@ -1,36 +1,39 @@
 //! `fuzz`: the parallel soak.
 
 use super::args::FuzzArgs;
-use super::output::{emit_json, note, say};
+use super::output::note;
+use super::record::{Record, Settings, command_to_repeat};
 use super::session::{Error, Outcome, Session, Status};
 use super::supervise;
 use crate::fixture::Folder;
 use crate::harness::Mix;
-use crate::report;
+use crate::report::run::Run;
 use crate::soak::{self, Breakdown, Shard, Soak};
 use crate::spelling::counted;
 use indicatif::{ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
 use std::hash::{BuildHasher, RandomState};
+use std::path::PathBuf;
 use std::sync::Arc;
 use std::sync::atomic::AtomicBool;
 use std::time::Duration;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(10);
 
+pub fn out_folder(session: &Session, out: Option<&PathBuf>) -> Outcome<Folder> {
+    Ok(Folder::new(
+        out.or(session.suite.out.as_ref()).map_or("findings".as_ref(), PathBuf::as_path),
+    )?)
+}
+
 fn configure(session: &Session, args: &FuzzArgs, seed: u64) -> Outcome<Soak> {
     let mix = Mix::new(session.choices(&args.pipeline, &args.shape)?, &session.subjects)?;
-    let out = args
-        .out
-        .as_ref()
-        .or(session.suite.out.as_ref())
-        .map_or("findings".as_ref(), |out| out.as_path());
     Ok(Soak {
         cases: args.cases,
         time: args.time.or(args.cases.is_none().then_some(DEFAULT_TIME)),
         shard: args.shard.unwrap_or(Shard::WHOLE),
         jobs: args.jobs.map_or(0, usize::from),
-        folder: Some(Folder::new(out)?),
+        folder: Some(out_folder(session, args.out.as_ref())?),
         stops_at_first: args.first,
         ..Soak::new(mix, seed)
     })
@@ -59,6 +62,8 @@ pub fn run(session: &Session, args: &FuzzArgs) -> Outcome {
     }
     let soak =
         configure(session, args, seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32))?;
+    args.reports.check()?;
+    let choices = session.choices(&args.pipeline, &args.shape)?;
     let known = args
         .known
         .iter()
@@ -78,23 +83,26 @@ pub fn run(session: &Session, args: &FuzzArgs) -> Outcome {
         &interrupt,
     );
     bar.finish_and_clear();
-    let outcome = outcome?;
-    let (expected, repeat) = (soak.mix.expected_features(), repeat_command(&soak, &outcome));
-    if args.json {
-        let mut json = report::json(&outcome);
-        json["seed"] = soak.seed.into();
-        json["repeat"] = repeat.into();
-        json["never_occurred"] = serde_json::json!(expected - outcome.tally.features);
-        emit_json(&json)?;
-    } else {
-        say(report::findings_text(&outcome, &mut session.harness(), true))?;
-        say(report::tally_text(&outcome, expected))?;
-        say(format_args!(
-            "{}; repeat with: {repeat}\n",
-            counted(outcome.findings().count(), "finding")
-        ))?;
-    }
-    status_of(&outcome, soak.folder.as_ref())
+    let mut outcome = outcome?;
+    // JSON cannot hold such a path. Reports can do without it, as they do for an unsaved fixture.
+    outcome.groups.iter_mut().for_each(|it| _ = it.path.take_if(|path| path.to_str().is_none()));
+    let record = Record {
+        settings: Settings::of(&choices, soak.seed, soak.cases),
+        shard: soak.shard,
+        is_timed: soak.time.is_some(),
+        command: command_to_repeat(),
+        expected: soak.mix.expected_features(),
+        outcome,
+    };
+    let run = Run {
+        outcome: &record.outcome,
+        seed: soak.seed,
+        repeat: record.repeat_command(soak.shard, record.cases_reached()),
+        expected: record.expected,
+        gaps: Vec::new(),
+    };
+    args.reports.deliver(session, &run, Some(&record))?;
+    status_of(&record.outcome, soak.folder.as_ref())
 }
 
 /// The exit status of a run that has been reported.
@@ -126,20 +134,4 @@ fn show_progress(bar: &ProgressBar, soak: &Soak, outcome: &soak::Outcome) {
         counted(outcome.tally.cases, "case"),
         counted(outcome.findings().count(), "finding")
     ));
-}
-
-/// This command line, with the seed and the number of cases in place of what varies.
-fn repeat_command(soak: &Soak, outcome: &soak::Outcome) -> String {
-    let (mut words, mut arguments) =
-        (Vec::new(), std::env::args_os().map(|word| word.to_string_lossy().into_owned()));
-    while let Some(word) = arguments.next() {
-        match word.split_once('=').map_or(word.as_str(), |(option, _)| option) {
-            "--seed" | "--cases" | "--time" if word.contains('=') => {}
-            "--seed" | "--cases" | "--time" => _ = arguments.next(),
-            _ => words.push(word),
-        }
-    }
-    let is_complete = |cases: &u64| soak.shard.share(*cases) == outcome.done;
-    let cases = soak.cases.filter(is_complete).unwrap_or(soak.shard.cases_for(outcome.done));
-    format!("{} --seed {} --cases {cases}", shell_words::join(words), soak.seed)
 }

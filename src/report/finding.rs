@@ -211,6 +211,11 @@ impl Evidence<'_> {
             function.successors(edge.from).iter().filter(|&&target| target == edge.to).count();
         let which =
             if twins > 1 { format!(" (successor {})", edge.successor) } else { String::new() };
+        // A split's parallel copies go through spare slots, which its text does not have.
+        let variables = self.listing.functions[func.index()].variables.len();
+        let from = from.filter(|from| {
+            self.code.storage == Storage::Machine || from.slot_index() < Some(variables)
+        });
         let source = from.map(|from| format!(" from {}", self.loc(func, from))).unwrap_or_default();
         let (from, target) = (function.block_name(edge.from), function.block_name(edge.to));
         format!(

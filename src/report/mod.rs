@@ -7,6 +7,8 @@ mod diagnostic;
 #[cfg(feature = "cli")]
 pub mod explain;
 mod finding;
+#[cfg(feature = "cli")]
+pub mod run;
 mod summary;
 mod table;
 

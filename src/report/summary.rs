@@ -1,6 +1,6 @@
 //! The closing report of a run, as text and as JSON.
 
-use super::{cost_json, cost_text, explain_failure};
+use super::{Diagnostic, cost_json, cost_text, describe_failure, explain_failure};
 use crate::fixture::{self, one_line};
 use crate::generate::Features;
 use crate::harness::{Exercise, Harness};
@@ -12,20 +12,24 @@ use std::fmt::Write;
 /// Later findings get one line each, and `replay` explains them.
 const EXPLAINED_FINDINGS: usize = 3;
 
-/// The program of a finding, and why its code is wrong.
-pub fn explain_group(group: &Group, harness: &mut Harness, has_colours: bool) -> String {
-    let Ok(document) = fixture::parse(&group.fixture, None) else {
-        return super::describe_failure(&group.failure).render(has_colours);
-    };
-    let case = &document.case;
-    let mut diagnostic = if group.repeats {
-        explain_failure(harness, case, &group.failure)
-    } else {
-        super::describe_failure(&group.failure)
+/// Why the code of a finding is wrong.
+pub fn diagnose_group(group: &Group, harness: &mut Harness) -> Diagnostic {
+    let mut diagnostic = match fixture::parse(&group.fixture, None) {
+        Ok(document) if group.repeats => explain_failure(harness, &document.case, &group.failure),
+        _ => describe_failure(&group.failure),
     };
     if !group.repeats {
         diagnostic.notes.push("the case does not fail when it is judged alone, so the subject may keep state or depend on timing".into());
     }
+    diagnostic
+}
+
+/// The program of a finding, and why its code is wrong.
+pub fn explain_group(group: &Group, harness: &mut Harness, has_colours: bool) -> String {
+    let diagnostic = diagnose_group(group, harness);
+    let Ok(fixture::Document { case, .. }) = fixture::parse(&group.fixture, None) else {
+        return diagnostic.render(has_colours);
+    };
     let program = if group.instructions <= 40 {
         crate::text::print_program(&case.program, &case.machine)
     } else {
@@ -105,7 +109,7 @@ pub fn tally_text(outcome: &Outcome, expected: Features) -> String {
     if !(expected - tally.features).is_empty() {
         let _ = writeln!(text, "  never occurred: {}", expected - tally.features);
     }
-    for group in outcome.groups.iter().filter(|group| group.is_known && group.occurrences > 0) {
+    for group in outcome.known() {
         let _ = writeln!(text, "known: {}", headline(group));
     }
     text
@@ -135,14 +139,13 @@ pub fn json(outcome: &Outcome) -> Value {
         .iter()
         .zip(tally.exercised)
         .map(|((_, key, _), frequency)| (key.to_string(), json!(frequency)));
-    let known = outcome.groups.iter().filter(|group| group.is_known && group.occurrences > 0);
     json!({
         "cases": tally.cases,
         "skipped": tally.skipped_cases(),
         "instructions": tally.instructions,
         "seconds": outcome.seconds,
         "findings": outcome.findings().map(group_json).collect::<Vec<_>>(),
-        "known": known.map(group_json).collect::<Vec<_>>(),
+        "known": outcome.known().map(group_json).collect::<Vec<_>>(),
         "skip_reasons": tally.skipped,
         "exercised": Value::Object(exercised.collect()),
         "executed": cost_json(tally.executed),

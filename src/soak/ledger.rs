@@ -7,7 +7,6 @@ use crate::generate::Features;
 use crate::harness::{Failure, Judge};
 use crate::minimize::{Failing, features_in};
 use std::collections::BTreeMap;
-use std::iter::successors;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
 
@@ -97,11 +96,7 @@ impl<'a> Ledger<'a> {
             Entry::Failed { tally, index, group } => {
                 self.outcome.tally.absorb(tally);
                 let position = group.unwrap_or_else(|failing| self.place(*failing, judge));
-                let groups = &mut self.outcome.groups;
-                let position = successors(Some(position), |&at| groups[at].merged_into).last();
-                let group = &mut groups[position.unwrap_or_default()];
-                group.case_index.get_or_insert(index);
-                group.occurrences += 1;
+                let group = self.outcome.count_failure(position, index);
                 self.is_closed |= self.soak.stops_at_first && !group.is_known;
             }
         }

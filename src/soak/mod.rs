@@ -3,10 +3,14 @@
 //! A case depends on the seed and its index alone, and failures are grouped in case order. The
 //! outcome of a given number of cases is therefore the same with any number of workers.
 
+#[cfg(feature = "cli")]
+mod join;
 mod ledger;
 mod outcome;
 mod triage;
 
+#[cfg(feature = "cli")]
+pub use join::join;
 pub use outcome::{Breakdown, Group, Outcome, Tally};
 pub use triage::{Attribution, attribute, investigate, load_known};
 

@@ -111,10 +111,37 @@ pub struct Outcome {
     pub tally: Tally,
     /// The known ones first, and then in case order.
     pub groups: Vec<Group>,
+    /// By the position of a group: the first cases that were put down to it, for joining shards.
+    pub first_failures: Vec<Vec<u64>>,
     pub breakdown: Option<Breakdown>,
 }
 
 impl Outcome {
+    /// Where the cases of a group are counted, now that later groups may have taken it in.
+    pub fn final_position(&self, position: usize) -> usize {
+        let onward = std::iter::successors(Some(position), |&at| self.groups[at].merged_into);
+        onward.last().unwrap_or(position)
+    }
+
+    /// Puts a case down to a group, and returns the group that counts it.
+    pub fn count_failure(&mut self, position: usize, index: u64) -> &Group {
+        const NOTED_FAILURES: usize = 500;
+        let position = self.final_position(position);
+        self.first_failures.resize(self.groups.len(), Vec::new());
+        if self.first_failures[position].len() < NOTED_FAILURES {
+            self.first_failures[position].push(index);
+        }
+        let group = &mut self.groups[position];
+        group.case_index.get_or_insert(index);
+        group.occurrences += 1;
+        group
+    }
+
+    /// The known bugs that have occurred.
+    pub fn known(&self) -> impl Iterator<Item = &Group> {
+        self.groups.iter().filter(|group| group.is_known && group.occurrences > 0)
+    }
+
     pub fn findings(&self) -> impl Iterator<Item = &Group> {
         self.groups.iter().filter(|group| !group.is_known && group.merged_into.is_none())
     }

@@ -47,11 +47,10 @@ pub fn draw(lines: &Lines, occupancy: &Occupancy) -> Option<Markup> {
         Phrase::list(&bar.vars.iter().map(|&var| Word::of(source, var)).collect::<Vec<_>>(), " ")
     };
     let longest = columns.values().flatten().map(|bar| name(bar).width()).max().unwrap_or(0);
-    let pitch = (longest.clamp(4, LONGEST_NAME) as f32 * CHARACTER / 2.0) as usize * 2 + 14;
+    let pitch = (longest.clamp(3, LONGEST_NAME) as f32 * CHARACTER / 2.0) as usize * 2 + 14;
     let middles: BTreeMap<Loc, usize> =
         columns.keys().zip(0..).map(|(&loc, column)| (loc, column * pitch + pitch / 2)).collect();
-    // The first line of the table is its heading.
-    let y = |half: usize| (half + 2) * HALF;
+    let y = |half: usize| half * HALF;
     let height = y(occupancy.halves.len());
     let moves = lines.all.iter().enumerate().filter_map(|(row, &line)| {
         let Line::Step(step) = line else { return None };
@@ -64,12 +63,14 @@ pub fn draw(lines: &Lines, occupancy: &Occupancy) -> Option<Markup> {
         ))
     });
     Some(html! {
+        div.locations {
+            @for &loc in columns.keys() { span style={ "width:" (pitch) "px" } { (machine.loc_name(loc)) } }
+        }
         svg.chart width=(columns.len() * pitch) height=(height) {
             @for rows in &lines.blocks { path.rule d={ "M0 " (y(2 * rows.start)) ".5H" (columns.len() * pitch) } {} }
             @for (&loc, bars) in &columns {
                 @let (x, place) = (middles[&loc], machine.loc_name(loc));
                 @if loc.is_slot() { rect.slot x=(x - pitch / 2) width=(pitch) height=(height) {} }
-                text.heading x=(x) y="14" { (place) }
                 @for bar in bars {
                     @let numbers: Vec<String> = bar.vars.iter().map(|var| var.raw().to_string()).collect();
                     g class=(hue(bar.vars[0])) data-v=(numbers.join(" ")) {

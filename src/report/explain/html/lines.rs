@@ -10,7 +10,7 @@ use crate::text::Listing;
 use maud::{Markup, html};
 use std::ops::Range;
 
-const WIDTH: usize = 56;
+const WIDTH: usize = 40;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Line {
@@ -55,7 +55,7 @@ pub fn draw(parts: Parts) -> Option<Markup> {
                     }
                 }
             }
-            @if let Some(chart) = &chart { (chart) }
+            @if let Some(chart) = &chart { div { (chart) } }
         } }
         @if lines.all.len() > ROWS {
             (left_out(format!("all but the first {ROWS} of {} lines; the text has them", lines.all.len())))

@@ -146,8 +146,8 @@ impl Render for FunctionView<'_> {
                     }
                 }
                 @for note in &self.notes { p.note { (note) } }
-                div.row {
-                    (panel("control flow after splitting", flow::draw(self)))
+                div.row.drawings {
+                    (panel("control flow", flow::draw(self)))
                     @if let Some(listing) = lines::draw(self.parts) {
                         (panel("source, target code and the location of each value", listing))
                     }
