@@ -8,6 +8,20 @@ pub fn refill<T: Clone>(buffer: &mut Vec<T>, len: usize, value: T) {
     buffer.resize(len, value);
 }
 
+/// Appends the items that pass a test whose outcome a processor cannot foresee, without a branch.
+#[inline]
+pub fn extend_where<T: Copy>(
+    buffer: &mut Vec<T>,
+    items: impl Iterator<Item = T>,
+    keep: impl Fn(T) -> bool,
+) {
+    for item in items {
+        let len = buffer.len();
+        buffer.push(item);
+        buffer.truncate(len + usize::from(keep(item)));
+    }
+}
+
 /// A range of `u32` positions, as an index.
 pub fn span(start: u32, end: u32) -> Range<usize> {
     start as usize..end as usize
@@ -68,18 +82,29 @@ impl<T: Copy> Lists<T> {
         refill(&mut self.starts, keys + 2, 0);
         self.items.clear();
         let Some(&(_, filler)) = pairs.first() else { return };
-        for &(key, _) in pairs {
-            self.starts[key as usize + 2] += 1;
-        }
-        for key in 2..keys + 2 {
-            self.starts[key] += self.starts[key - 1];
-        }
         self.items.resize(pairs.len(), filler);
+        let (starts, items, mut total) = (&mut self.starts[..], &mut self.items[..], 0);
+        pairs.iter().for_each(|&(key, _)| starts[key as usize + 2] += 1);
+        for start in &mut starts[2..] {
+            total += *start;
+            *start = total;
+        }
         for &(key, item) in pairs {
-            let next = &mut self.starts[key as usize + 1];
-            self.items[*next as usize] = item;
+            let next = &mut starts[key as usize + 1];
+            items[*next as usize] = item;
             *next += 1;
         }
+    }
+
+    /// Has `append` add the list of each key in turn to the items so far.
+    pub fn fill(&mut self, keys: usize, mut append: impl FnMut(usize, &mut Vec<T>)) {
+        refill(&mut self.starts, keys + 2, 0);
+        self.items.clear();
+        for key in 0..keys {
+            append(key, &mut self.items);
+            self.starts[key + 1] = self.items.len() as u32;
+        }
+        self.starts[keys + 1] = self.items.len() as u32;
     }
 
     /// Keeps the items for which `keep(key, item)` holds, asking in order.

@@ -115,6 +115,7 @@ impl FunctionCode {
 
     /// Adds what an instruction of a located function amounts to. A parallel copy reads all its
     /// sources into spare slots before it writes any destination.
+    #[inline]
     pub fn push(
         &mut self,
         op: Op,
@@ -160,7 +161,7 @@ impl FunctionCode {
 
     /// Gives each mention of a slot the width of the value that goes through it.
     pub fn size_slots(&mut self, source: &Function, machine: &Machine) {
-        if machine.classes().iter().all(|class| class.slot_cells == 1) {
+        if !machine.has_wide_slots() {
             return;
         }
         let cells = |other: Loc| {
@@ -221,9 +222,10 @@ impl Overhead {
     pub fn of(edit: Edit) -> Self {
         match edit {
             Edit::Const { .. } => Self::Const,
-            Edit::Move { to, from } if to.is_slot() == from.is_slot() => Self::Move,
-            Edit::Move { to, .. } if to.is_slot() => Self::Store,
-            Edit::Move { .. } => Self::Load,
+            Edit::Move { to, from } => {
+                let ends = usize::from(to.is_slot()) + 2 * usize::from(from.is_slot());
+                [Self::Move, Self::Store, Self::Load, Self::Move][ends]
+            }
         }
     }
 

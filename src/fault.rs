@@ -69,7 +69,7 @@ impl std::fmt::Debug for Fault {
 }
 
 fn mentions(function: &Function, block: Block, var: Var) -> bool {
-    function.insts(block).flat_map(|inst| function.operands(inst)).any(|operand| operand.var == var)
+    names(function.block_operands(block), var)
 }
 
 fn names(operands: &[Operand], var: Var) -> bool {
@@ -176,7 +176,11 @@ faults! {
         "65th-value-dropped" SPLITTER [Large] "an edge's copy has room for 64 values"
             |rules| rules.split.hands_on = |it| it.position < 64;
         "operand-index-wraps" ALL [Large] "operands are numbered in 8 bits"
-            |rules| rules.allocate.operand_at = |position| position % 256;
+            |rules| rules.allocate.answers = |function, places| {
+                for ids in function.all_insts().map(|inst| function.operand_ids(inst)) {
+                    ids.clone().for_each(|id| places[id] = places[ids.start + (id - ids.start) % 256]);
+                }
+            };
     }
     "constants" {
         "reassigned-constant" GRAPH [] "a variable is reloaded as a constant although it has a second def"

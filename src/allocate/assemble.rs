@@ -1,18 +1,18 @@
 //! Turns a function and its allocation into target code.
 
 use super::allocation::{Allocation, Gap};
-use crate::buffers::{Lists, refill};
+use crate::buffers::refill;
 use crate::code::{Edit, FunctionCode, Step};
-use crate::ir::{Block, Function, Op};
+use crate::ir::{Block, Function, Inst, Op};
 use crate::target::Loc;
+use std::ops::Range;
 
 const UNWRITTEN: u32 = u32::MAX;
 
 #[derive(Default)]
 pub struct Assembler {
-    keyed: Vec<(u32, Edit)>,
-    /// By instruction, and then by edge.
-    edits: Lists<Edit>,
+    /// Where the edits of each edge of the current block lie.
+    on_edges: Vec<Range<usize>>,
     is_reachable: Vec<bool>,
     pending: Vec<Block>,
     /// The block of the code for each block of the function.
@@ -30,15 +30,11 @@ impl Assembler {
         code: &mut FunctionCode,
     ) -> Result<(), String> {
         allocation.settle(function)?;
-        self.sort_edits(function, allocation)?;
         self.find_reachable(function);
-        code.clear();
-        refill(&mut self.written_as, function.block_count(), UNWRITTEN);
-        self.unresolved.clear();
-        for block in function.blocks() {
-            if self.is_reachable[block.index()] {
-                self.write_block(function, block, &allocation.locations, code)?;
-            }
+        // Most allocators give their edits in the order of the code, and then one pass is enough.
+        if !self.write_blocks(function, allocation, code)? {
+            self.sort_edits(function, &mut allocation.edits)?;
+            self.write_blocks(function, allocation, code)?;
         }
         for &position in &self.unresolved {
             // An added block with nothing to do was left out, so its edge goes on to its successor.
@@ -54,30 +50,34 @@ impl Assembler {
         Ok(())
     }
 
-    fn sort_edits(&mut self, function: &Function, allocation: &Allocation) -> Result<(), String> {
-        self.keyed.clear();
-        for &(gap, edit) in &allocation.edits {
-            let key = match gap {
+    /// Also drops the edits of unreachable blocks.
+    fn sort_edits(&self, function: &Function, edits: &mut Vec<(Gap, Edit)>) -> Result<(), String> {
+        for &(gap, _) in &*edits {
+            match gap {
                 Gap::Before(Function::PROLOGUE) => {
                     return Err("nothing can run before the prologue".into());
                 }
-                Gap::Before(inst) if inst.index() < function.inst_count() => inst.index(),
-                Gap::Before(inst) => {
+                Gap::Before(inst) if inst.index() >= function.inst_count() => {
                     return Err(format!("there is no instruction {}", inst.index()));
                 }
-                Gap::Edge(block, successor) => {
-                    let edge = (block.index() < function.block_count())
-                        .then(|| function.edges(block).nth(successor))
-                        .flatten();
-                    function.inst_count()
-                        + edge.ok_or_else(|| {
-                            format!("there is no successor {successor} of block {}", block.index())
-                        })?
+                Gap::Edge(block, successor)
+                    if block.index() >= function.block_count()
+                        || successor >= function.edges(block).len() =>
+                {
+                    return Err(format!(
+                        "there is no successor {successor} of block {}",
+                        block.index()
+                    ));
                 }
-            };
-            self.keyed.push((key as u32, edit));
+                _ => {}
+            }
         }
-        self.edits.group(function.inst_count() + function.targets.len(), &self.keyed);
+        let position = |gap| match gap {
+            Gap::Before(inst) => (inst, 0),
+            Gap::Edge(block, successor) => (function.terminator(block), successor + 1),
+        };
+        edits.retain(|&(gap, _)| self.is_reachable[function.block_of(position(gap).0).index()]);
+        edits.sort_by_key(|&(gap, _)| position(gap));
         Ok(())
     }
 
@@ -91,39 +91,70 @@ impl Assembler {
         }
     }
 
-    fn write_block(
+    /// Tells whether it has come to every edit.
+    fn write_blocks(
+        &mut self,
+        function: &Function,
+        allocation: &Allocation,
+        code: &mut FunctionCode,
+    ) -> Result<bool, String> {
+        code.clear();
+        refill(&mut self.written_as, function.block_count(), UNWRITTEN);
+        self.unresolved.clear();
+        let mut edits = &allocation.edits[..];
+        for block in function.blocks() {
+            if !self.is_reachable[block.index()] {
+                continue;
+            }
+            let first_step = code.steps.len();
+            for inst in function.insts(block) {
+                while let Some((&(Gap::Before(before), edit), rest)) = edits.split_first()
+                    && before == inst
+                    && inst != Function::PROLOGUE
+                {
+                    code.steps.push(Step::Edit(edit));
+                    edits = rest;
+                }
+                write_inst(function, inst, &allocation.locations, code)?;
+            }
+            let mut end = 0;
+            self.on_edges.clear();
+            self.on_edges.extend((0..function.edges(block).len()).map(|successor| {
+                let start = end;
+                end += edits[start..]
+                    .iter()
+                    .take_while(|edit| edit.0 == Gap::Edge(block, successor))
+                    .count();
+                start..end
+            }));
+            self.end_block(function, block, first_step, edits, code);
+            edits = &edits[end..];
+        }
+        Ok(edits.is_empty())
+    }
+
+    fn end_block(
         &mut self,
         function: &Function,
         block: Block,
-        locations: &[Loc],
+        first_step: usize,
+        edits: &[(Gap, Edit)],
         code: &mut FunctionCode,
-    ) -> Result<(), String> {
-        let first_step = code.steps.len();
-        for inst in function.insts(block) {
-            code.steps.extend(self.edits[inst.index()].iter().copied().map(Step::Edit));
-            match (function.op(inst), &locations[function.operand_ids(inst)]) {
-                (Op::Copy, _) | (Op::Const(_), [Loc::NONE]) => {}
-                (op, placed) if placed.contains(&Loc::NONE) => {
-                    return Err(format!(
-                        "an operand of instruction {} (`{}`) has no location",
-                        inst.index(),
-                        op.name()
-                    ));
-                }
-                (op, placed) => code.push(op, function.origin(inst), placed, 0),
-            }
-        }
-        let edge_edits = |edge: usize| &self.edits[function.inst_count() + edge];
+    ) {
+        let first_edge = function.edges(block).start;
+        let edge_edits = |edge: usize| {
+            edits[self.on_edges[edge - first_edge].clone()].iter().map(|edit| Step::Edit(edit.1))
+        };
         let origin = function.block_origin(block);
         if origin.is_none() {
             // An added block is its own edge.
-            code.steps.extend(function.edges(block).flat_map(edge_edits).copied().map(Step::Edit));
+            code.steps.extend(function.edges(block).flat_map(edge_edits));
             if code.steps.len() == first_step {
-                return Ok(());
+                return;
             }
         }
         self.written_as[block.index()] = code.blocks.len() as u32;
-        let needs_block = |edge: usize| origin.is_some() && !edge_edits(edge).is_empty();
+        let needs_block = |edge: usize| origin.is_some() && edge_edits(edge).len() > 0;
         let (mut last_added, first_target) = (code.blocks.len() as u32, code.targets.len());
         let targets = function.edges(block).zip(first_target..).map(|(edge, position)| {
             if needs_block(edge) {
@@ -135,10 +166,30 @@ impl Assembler {
         });
         code.end_block(origin, targets);
         for edge in function.edges(block).filter(|&edge| needs_block(edge)) {
-            code.steps.extend(edge_edits(edge).iter().copied().map(Step::Edit));
+            code.steps.extend(edge_edits(edge));
             self.unresolved.push(code.targets.len());
             code.end_block(None, [function.targets[edge].raw()]);
         }
-        Ok(())
     }
+}
+
+#[inline]
+fn write_inst(
+    function: &Function,
+    inst: Inst,
+    locations: &[Loc],
+    code: &mut FunctionCode,
+) -> Result<(), String> {
+    match (function.op(inst), &locations[function.operand_ids(inst)]) {
+        (Op::Copy, _) | (Op::Const(_), [Loc::NONE]) => {}
+        (op, placed) if placed.contains(&Loc::NONE) => {
+            return Err(format!(
+                "an operand of instruction {} (`{}`) has no location",
+                inst.index(),
+                op.name()
+            ));
+        }
+        (op, placed) => code.push(op, function.origin(inst), placed, 0),
+    }
+    Ok(())
 }

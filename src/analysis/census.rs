@@ -20,14 +20,11 @@ impl Crossings {
         let (mut passing, mut across_calls) = (0, 0);
         crate::buffers::refill(&mut self.mentioned_in, function.var_count(), u32::MAX);
         for &block in &analysis.cfg.postorder {
-            let mut first_call = None;
-            for inst in function.insts(block) {
-                function
-                    .operands(inst)
-                    .iter()
-                    .for_each(|operand| self.mentioned_in[operand.var.index()] = block.raw());
-                first_call = first_call.or(function.op(inst).callee().map(|_| inst));
+            for operand in function.block_operands(block) {
+                self.mentioned_in[operand.var.index()] = block.raw();
             }
+            let first_call =
+                function.insts(block).find(|&inst| function.op(inst).callee().is_some());
             let live_in = analysis.liveness.live_in(block).iter();
             passing += live_in.filter(|var| self.mentioned_in[var.index()] != block.raw()).count();
             let Some(first_call) = first_call else { continue };

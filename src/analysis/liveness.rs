@@ -5,17 +5,17 @@
 
 use super::{Cfg, Rules};
 use crate::buffers::{Lists, refill};
-use crate::ir::{Block, Function, Inst, Var};
+use crate::ir::{Block, Function, Var};
 use std::collections::VecDeque;
 use std::ops::Range;
 
-const NONE: u32 = u32::MAX;
-
-#[derive(Clone, Copy)]
-struct Mention {
+/// What one block does to the variables of one word.
+#[derive(Clone, Copy, Default)]
+struct Effect {
     block: Block,
-    var: Var,
-    is_def: bool,
+    /// Read before any def in the block.
+    read: u64,
+    defined: u64,
 }
 
 #[derive(Clone, Copy, Default)]
@@ -25,76 +25,60 @@ struct Words {
     queued: bool,
 }
 
-#[derive(Clone, Copy)]
-struct VarState {
-    /// The last block that mentioned it, and the last that defined it.
-    mentioned_in: u32,
-    defined_in: u32,
-    /// Its position among the variables that are live into some block.
-    global: u32,
-}
-
 #[derive(Default)]
 pub struct Liveness {
     live_in: Lists<Var>,
-    vars: Vec<VarState>,
-    globals: Vec<Var>,
-    mentions: Vec<(u32, Mention)>,
-    by_word: Lists<Mention>,
+    /// By word, in postorder.
+    effects: Vec<(u32, Effect)>,
+    /// For each word, its last position in `effects`.
+    latest: Vec<usize>,
+    by_word: Lists<Effect>,
     words: Vec<Words>,
     queue: VecDeque<Block>,
     reached: Vec<Block>,
-    found: Vec<(u32, Var)>,
+    /// By block: a word, and its variables that are live in.
+    found: Vec<(u32, (u32, u64))>,
+    by_block: Lists<(u32, u64)>,
 }
 
 impl Liveness {
     pub fn compute(&mut self, function: &Function, cfg: &Cfg, rules: &Rules) {
-        self.find_mentions(function, cfg, rules);
-        self.globals.clear();
-        for (var, state) in
-            function.vars().zip(&mut self.vars).filter(|(_, state)| state.global != NONE)
-        {
-            state.global = self.globals.len() as u32;
-            self.globals.push(var);
-        }
-        self.mentions.retain_mut(|(word, mention)| {
-            let global = self.vars[mention.var.index()].global;
-            *word = global / 64;
-            global != NONE
-        });
-        let word_count = self.globals.len().div_ceil(64);
-        self.by_word.group(word_count, &self.mentions);
+        let word_count = function.var_count().div_ceil(64);
+        refill(&mut self.latest, word_count, usize::MAX);
+        self.effects.clear();
+        cfg.postorder.iter().for_each(|&block| self.find_effects(function, block, rules));
+        self.by_word.group(word_count, &self.effects);
         refill(&mut self.words, function.block_count(), Words::default());
         self.found.clear();
         (0..word_count).for_each(|word| self.solve(word, cfg, rules));
-        self.live_in.group(function.block_count(), &self.found);
-    }
-
-    /// Lists each block's defs, and the uses that come before any def, in postorder.
-    fn find_mentions(&mut self, function: &Function, cfg: &Cfg, rules: &Rules) {
-        refill(
-            &mut self.vars,
-            function.var_count(),
-            VarState { mentioned_in: NONE, defined_in: NONE, global: NONE },
-        );
-        self.mentions.clear();
-        for &block in &cfg.postorder {
-            for inst in function.insts(block) {
-                for &crate::ir::Operand { var, .. } in function.uses(inst) {
-                    let state = &mut self.vars[var.index()];
-                    if state.mentioned_in != block.raw() && (rules.is_read)(function, inst, var) {
-                        (state.mentioned_in, state.global) = (block.raw(), 0);
-                        self.mentions.push((0, Mention { block, var, is_def: false }));
-                    }
-                }
-                for &crate::ir::Operand { var, .. } in function.defs(inst) {
-                    let state = &mut self.vars[var.index()];
-                    if state.defined_in != block.raw() {
-                        (state.mentioned_in, state.defined_in) = (block.raw(), block.raw());
-                        self.mentions.push((0, Mention { block, var, is_def: true }));
-                    }
+        self.by_block.group(function.block_count(), &self.found);
+        self.live_in.fill(function.block_count(), |block, vars| {
+            for &(word, mut bits) in &self.by_block[block] {
+                while bits != 0 {
+                    vars.push(Var::from_raw(64 * word + bits.trailing_zeros()));
+                    bits &= bits - 1;
                 }
             }
+        });
+    }
+
+    fn find_effects(&mut self, function: &Function, block: Block, rules: &Rules) {
+        let first = self.effects.len();
+        let mut mention = |var: Var, is_read: bool, is_def: bool| {
+            let latest = &mut self.latest[var.index() / 64];
+            if !(first..self.effects.len()).contains(latest) {
+                *latest = self.effects.len();
+                self.effects.push((var.raw() / 64, Effect { block, read: 0, defined: 0 }));
+            }
+            let effect = &mut self.effects[*latest].1;
+            effect.read |= u64::from(is_read) << (var.raw() % 64) & !effect.defined;
+            effect.defined |= u64::from(is_def) << (var.raw() % 64);
+        };
+        for inst in function.insts(block) {
+            for read in function.uses(inst) {
+                mention(read.var, (rules.is_read)(function, inst, read.var), false);
+            }
+            function.defs(inst).iter().for_each(|def| mention(def.var, false, true));
         }
     }
 
@@ -108,13 +92,10 @@ impl Liveness {
                 queue.push_back(block);
             }
         };
-        for &Mention { block, var, is_def } in &self.by_word[word] {
-            let (words, bit) =
-                (&mut self.words[block.index()], 1 << (self.vars[var.index()].global % 64));
-            if is_def {
-                words.defined |= bit;
-            } else {
-                make_live(words, &mut self.queue, block, bit);
+        for &Effect { block, read, defined } in &self.by_word[word] {
+            self.words[block.index()].defined = defined;
+            if read != 0 {
+                make_live(&mut self.words[block.index()], &mut self.queue, block, read);
             }
         }
         while let Some(block) = self.queue.pop_front() {
@@ -129,14 +110,10 @@ impl Liveness {
             }
         }
         for block in self.reached.drain(..) {
-            let mut bits = std::mem::take(&mut self.words[block.index()].live_in);
-            while bits != 0 {
-                self.found
-                    .push((block.raw(), self.globals[64 * word + bits.trailing_zeros() as usize]));
-                bits &= bits - 1;
-            }
+            let bits = std::mem::take(&mut self.words[block.index()].live_in);
+            self.found.push((block.raw(), (word as u32, bits)));
         }
-        self.by_word[word].iter().for_each(|mention| self.words[mention.block.index()].defined = 0);
+        self.by_word[word].iter().for_each(|effect| self.words[effect.block.index()].defined = 0);
     }
 
     /// In ascending order.
@@ -160,63 +137,5 @@ impl Liveness {
         block: Block,
     ) -> impl Iterator<Item = Var> + 'a {
         function.successors(block).iter().flat_map(|&successor| self.live_in(successor)).copied()
-    }
-}
-
-/// The variables live at one point, for walking a block backwards.
-#[derive(Default)]
-pub struct LiveSet {
-    members: Vec<Var>,
-    /// Trusted only where `members` agrees, so clearing the set costs nothing.
-    positions: Vec<u32>,
-}
-
-impl LiveSet {
-    pub fn clear(&mut self, function: &Function) {
-        self.members.clear();
-        if self.positions.len() < function.var_count() {
-            self.positions.resize(function.var_count(), 0);
-        }
-    }
-
-    pub fn start_at_end(&mut self, function: &Function, liveness: &Liveness, block: Block) {
-        self.clear(function);
-        liveness.live_out(function, block).for_each(|var| self.insert(var));
-    }
-
-    /// From what is live after `inst` to what is live before it.
-    #[inline]
-    pub fn step_back(&mut self, function: &Function, inst: Inst) {
-        function.defs(inst).iter().for_each(|def| self.remove(def.var));
-        function.uses(inst).iter().for_each(|read| self.insert(read.var));
-    }
-
-    #[inline]
-    pub fn contains(&self, var: Var) -> bool {
-        self.members.get(self.positions[var.index()] as usize) == Some(&var)
-    }
-
-    #[inline]
-    pub fn insert(&mut self, var: Var) {
-        if !self.contains(var) {
-            self.positions[var.index()] = self.members.len() as u32;
-            self.members.push(var);
-        }
-    }
-
-    #[inline]
-    pub fn remove(&mut self, var: Var) {
-        if self.contains(var) {
-            let position = self.positions[var.index()];
-            self.members.swap_remove(position as usize);
-            if let Some(moved) = self.members.get(position as usize) {
-                self.positions[moved.index()] = position;
-            }
-        }
-    }
-
-    /// In no particular order.
-    pub fn members(&self) -> &[Var] {
-        &self.members
     }
 }

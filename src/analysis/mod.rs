@@ -3,13 +3,15 @@
 mod census;
 mod cfg;
 mod interference;
+mod live_set;
 mod liveness;
 mod loops;
 
 pub use census::{Crossings, features_of};
 pub use cfg::{Cfg, Incoming};
-pub use interference::{Interference, NO_NODE, Scope};
-pub use liveness::{LiveSet, Liveness};
+pub use interference::{Interference, Scope};
+pub use live_set::LiveSet;
+pub use liveness::Liveness;
 pub use loops::Loops;
 
 use crate::ir::{Block, Function, Inst, Var};

@@ -67,9 +67,14 @@ impl Writer<'_> {
         may_repeat: bool,
         dice: &mut Dice,
     ) -> Vars {
-        let pick =
-            |_| self.pick(set, dice).inspect(|var| set &= !(u64::from(!may_repeat) << var.raw()));
-        (0..count).map_while(pick).collect()
+        let mut picked = Vars::new();
+        while picked.len() < count
+            && let Some(var) = self.pick(set, dice)
+        {
+            set &= !(u64::from(!may_repeat) << var.raw());
+            picked.push(var);
+        }
+        picked
     }
 
     pub fn pick_uses(&self, among: VarSet, count: usize, dice: &mut Dice) -> Vars {

@@ -195,6 +195,9 @@ impl Pipeline {
                     .add(Exercise::CopyCycles, self.allocate_built_in(case, func, algorithm)?),
                 None => self.allocate_outside(case, func, subjects)?,
             }
+            let edits = self.allocation.edits.iter();
+            let stores = edits.filter(|&&(_, edit)| Overhead::of(edit) == Overhead::Store);
+            exercised.add(Exercise::Spills, stores.count() as u64);
         }
         for ((source, stage), code) in case
             .program
@@ -207,7 +210,6 @@ impl Pipeline {
             let (passing, across_calls) = self.crossings.count(source, &stage.source_analysis);
             exercised.add(Exercise::PassThrough, passing);
             exercised.add(Exercise::AcrossCalls, across_calls);
-            exercised.add(Exercise::Spills, code.static_cost().of(Overhead::Store));
         }
         Ok(())
     }

@@ -156,6 +156,12 @@ impl Function {
         &self.operands[self.operand_ids(inst)]
     }
 
+    /// The operands of all the instructions of a block.
+    pub(crate) fn block_operands(&self, block: Block) -> &[Operand] {
+        let (first, last) = (self.first_inst(block), self.terminator(block));
+        &self.operands[self.operand_ids(first).start..self.operand_ids(last).end]
+    }
+
     pub(crate) fn def_ids(&self, inst: Inst) -> Range<usize> {
         let data = &self.insts[inst.index()];
         span(data.first_def, data.first_use)
@@ -258,8 +264,11 @@ impl Function {
     /// Adds an instruction of `other`, with its origin, and returns its operands for renaming.
     pub(crate) fn push_from(&mut self, other: &Function, inst: Inst) -> &mut [Operand] {
         let first = self.operands.len();
-        let (defs, uses) = (other.defs(inst).iter().copied(), other.uses(inst).iter().copied());
-        self.push(other.op(inst), defs, uses, other.clobbers(inst), other.origin(inst));
+        self.operands.extend_from_slice(other.operands(inst));
+        let (data, first_def) = (other.insts[inst.index()], first as u32);
+        let (first_use, end) =
+            (first_def + (data.first_use - data.first_def), self.operands.len() as u32);
+        self.insts.push(InstData { first_def, first_use, end, ..data });
         &mut self.operands[first..]
     }
 

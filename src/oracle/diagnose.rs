@@ -284,10 +284,10 @@ impl Inquiry<'_> {
         let mut tried = FxHashSet::default();
         let mut passed_through = self.crossings().windows(2).filter(|pair| {
             let (block, var) = (pair[0].to, self.name_at(pair[0].time));
-            let mentions = |inst| function.operands(inst).iter().any(|operand| operand.var == var);
+
             self.last_loss.is_none_or(|time| time < pair[1].time)
                 && tried.insert((block, var))
-                && !function.insts(block).any(mentions)
+                && function.block_operands(block).iter().all(|operand| operand.var != var)
         });
         let last_resort = passed_through.find(|pair| self.could_be_handed_on(pair[1]))?[1];
         let copy = self.edge_to_blame(checker).unwrap_or_else(|| self.missing_copy(last_resort));

@@ -90,15 +90,16 @@ impl Oracle {
 
     /// The checker alone. `Ok(Some(_))` is a path on which it says that a use reads a wrong value.
     pub fn prove(&mut self, trial: Trial) -> Result<Option<(Func, Route)>, Rejection> {
-        for (func, function) in trial.program.functions() {
-            check_ranges(function, trial.machine, trial.claim(func).code, trial.code.storage)
-                .map_err(|message| Rejection::Malformed(func, message))?;
-        }
         let mut refuted = None;
         for (func, _) in trial.program.functions() {
             match self.checker.check(trial.claim(func)) {
                 Ok(()) => {}
-                Err(Objection::Flaw(flaw)) => return Err(Rejection::Flawed(func, flaw)),
+                Err(Objection::Flaw(flaw)) => {
+                    let malformed = trial.program.functions().find_map(|(func, _)| {
+                        Some(Rejection::Malformed(func, check_ranges(trial.claim(func)).err()?))
+                    });
+                    return Err(malformed.unwrap_or(Rejection::Flawed(func, flaw)));
+                }
                 Err(Objection::WrongValue(route)) => refuted = refuted.or(Some((func, route))),
             }
         }

@@ -8,6 +8,9 @@ use crate::analysis::{Analysis, LiveSet};
 use crate::buffers::{Lists, Partition, refill};
 use crate::ir::{Block, Function, Inst, Op, Var};
 use crate::text::{FreshNames, label_stem};
+use smallvec::SmallVec;
+use std::hint::select_unpredictable;
+use std::ops::Range;
 
 const NONE: u32 = u32::MAX;
 
@@ -20,6 +23,8 @@ pub struct Cutter {
     /// For each variable, the block being cut if it has a piece there, and that piece.
     current: Vec<(Option<Block>, u32)>,
     is_cut: Vec<bool>,
+    /// For each block, where the points on the edges into it lie among the job's.
+    edge_points: Vec<Range<usize>>,
     /// The mark of the last site that named the variable.
     chosen_at: Vec<u32>,
     /// `(to, from)` pieces, keyed by edge, or by the number of edges plus an instruction.
@@ -44,13 +49,6 @@ pub struct Job<'a> {
     pub rules: &'a Rules,
 }
 
-impl Job<'_> {
-    fn points_at(&self, site: Site) -> &[Point] {
-        let rest = &self.points[self.points.partition_point(|point| point.site < site)..];
-        &rest[..rest.iter().take_while(|point| point.site == site).count()]
-    }
-}
-
 impl Cutter {
     /// Writes the split function to `out`, without its unreachable blocks.
     pub fn split(&mut self, job: Job, out: &mut Function) {
@@ -72,9 +70,23 @@ impl Cutter {
             .filter_map(|point| point.var)
             .for_each(|var| self.is_cut[var.index()] = true);
         self.found.clear();
+        refill(&mut self.edge_points, function.block_count(), 0..0);
+        let mut inside = job.points;
+        while let Some((Point { site: Site::Edge { to, .. }, .. }, rest)) = inside.split_first() {
+            let (known, position) =
+                (&mut self.edge_points[to.index()], job.points.len() - inside.len());
+            *known = if known.end == 0 { position } else { known.start }..position + 1;
+            inside = rest;
+        }
         for block in analysis.cfg.layout() {
+            let mut take_before = |inst| {
+                let count =
+                    inside.iter().take_while(|point| point.site < Site::Before(inst)).count();
+                inside.split_off(..count).unwrap_or_default()
+            };
+            take_before(function.first_inst(block));
             self.cut_edges(job, block);
-            self.cut_block(job, block);
+            self.cut_block(job, block, take_before(function.terminator(block) + 1));
         }
         self.copies.group(function.targets.len() + function.inst_count(), &self.found);
         self.write(job, out);
@@ -109,8 +121,19 @@ impl Cutter {
             function.edges(from).zip(function.successors(from)).enumerate()
         {
             let edge = edge as u32;
-            let takes_all = self.choose(job.points_at(Site::Edge { to, from: None }), edge)
-                | self.choose(job.points_at(Site::Edge { to, from: Some(from) }), edge);
+            let into = &job.points[self.edge_points[to.index()].clone()];
+            let mut takes_all = false;
+            for site in [None, Some(from)]
+                .map(|from| Site::Edge { to, from })
+                .iter()
+                .filter(|_| !into.is_empty())
+            {
+                let rest = &into[into.partition_point(|point| point.site < *site)..];
+                takes_all |= self.choose(
+                    &rest[..rest.iter().take_while(|point| point.site == *site).count()],
+                    edge,
+                );
+            }
             let live_in = analysis.liveness.entry_ids(to).zip(analysis.liveness.live_in(to));
             for (position, (entry, &var)) in live_in.enumerate() {
                 let exit = self.piece(from, var);
@@ -131,26 +154,25 @@ impl Cutter {
         }
     }
 
-    fn cut_block(&mut self, job: Job, block: Block) {
+    /// `points` are those before its instructions.
+    fn cut_block(&mut self, job: Job, block: Block, mut points: &[Point]) {
         let Job { function, analysis, .. } = job;
-        let before = |inst| job.points.partition_point(|point| point.site < Site::Before(inst));
-        let mut points =
-            &job.points[before(function.first_inst(block))..before(function.terminator(block) + 1)];
         if !points.is_empty() {
             self.live.start_at_end(function, &analysis.liveness, block);
         }
-        for inst in function.insts(block).rev() {
-            for id in function.operand_ids(inst) {
-                self.operand_pieces[id] = self.piece(block, function.operands[id].var);
-            }
-            if !points.is_empty() {
+        let mut inst = function.terminator(block) + 1;
+        let mut end = function.operand_ids(inst - 1).end;
+        while let Some(&Point { site: site @ Site::Before(cut), .. }) = points.last() {
+            while inst > cut {
+                inst -= 1;
                 self.live.step_back(function, inst);
-                let here;
-                (points, here) = points
-                    .split_at(points.partition_point(|point| point.site < Site::Before(inst)));
-                self.cut_before(function, block, inst, here);
             }
+            end = self.assign_pieces(function, block, cut, end);
+            let here;
+            (points, here) = points.split_at(points.partition_point(|point| point.site < site));
+            self.cut_before(function, block, cut, here);
         }
+        self.assign_pieces(function, block, function.first_inst(block), end);
         for (entry, &var) in
             analysis.liveness.entry_ids(block).zip(analysis.liveness.live_in(block))
         {
@@ -159,9 +181,24 @@ impl Cutter {
         }
     }
 
+    /// Gives the operands from those of `first` up to `end` their pieces, and returns their start.
+    fn assign_pieces(
+        &mut self,
+        function: &Function,
+        block: Block,
+        first: Inst,
+        end: usize,
+    ) -> usize {
+        let start = function.operand_ids(first).start;
+        for id in start..end {
+            self.operand_pieces[id] = self.piece(block, function.operands[id].var);
+        }
+        start
+    }
+
     fn cut_before(&mut self, function: &Function, block: Block, inst: Inst, points: &[Point]) {
-        let mut vars: Vec<Var> = match points.first() {
-            Some(Point { var: None, .. }) => self.live.members().to_vec(),
+        let mut vars: SmallVec<[Var; 16]> = match points.first() {
+            Some(Point { var: None, .. }) => self.live.members().into(),
             _ => points
                 .iter()
                 .filter_map(|point| point.var)
@@ -180,11 +217,9 @@ impl Cutter {
     #[inline]
     fn name(&mut self, function: &Function, piece: u32, block: Block, out: &mut Function) -> Var {
         let var = self.piece_vars[piece as usize];
-        let key = if self.is_cut[var.index()] {
-            self.pieces.find(piece) as usize
-        } else {
-            self.pieces.len() + var.index()
-        };
+        let key = self.pieces.find(piece) as usize;
+        let key =
+            select_unpredictable(self.is_cut[var.index()], key, self.pieces.len() + var.index());
         if self.piece_names[key] == NONE {
             self.piece_names[key] = out.add_var(function.type_of(var)).raw();
             self.origins.push((var, block));
@@ -199,6 +234,9 @@ impl Cutter {
         (from, to): (Block, Block),
         out: &mut Function,
     ) {
+        if self.copies[key].is_empty() {
+            return;
+        }
         self.pairs.clear();
         for position in 0..self.copies[key].len() {
             let (later, earlier) = self.copies[key][position];
@@ -206,13 +244,8 @@ impl Cutter {
             let destination = self.name(function, later, to, out);
             self.pairs.push((destination, source));
         }
-        if !self.pairs.is_empty() {
-            out.push_plain(
-                Op::Copy,
-                self.pairs.iter().map(|pair| pair.0),
-                self.pairs.iter().map(|pair| pair.1),
-            );
-        }
+        let pairs = self.pairs.iter();
+        out.push_plain(Op::Copy, pairs.clone().map(|pair| pair.0), pairs.map(|pair| pair.1));
     }
 
     fn write_adapters(&mut self, function: &Function, from: Block, out: &mut Function) {

@@ -1,6 +1,6 @@
 //! Machines as TOML: the presets, users' files and the copy inside a fixture.
 
-use super::{Class, KINDS, Machine, Reg, RegSet, numbered};
+use super::{Class, KINDS, Loc, Machine, Reg, RegSet, numbered};
 use crate::spelling::unknown;
 use serde::{Deserialize, Serialize};
 use std::ops::Range;
@@ -108,6 +108,7 @@ impl Machine {
             class_of_kind: [0; KINDS.len()],
             scratch: RegSet::EMPTY,
             call_destroys: RegSet::EMPTY,
+            classes_in: [0; _],
         };
         for class in &file.class {
             machine.claim_types(class)?;
@@ -191,6 +192,11 @@ impl Machine {
         let class = Class { registers, scratch, slot_cells, arguments, result, preserved };
         self.scratch |= class.movable() - registers;
         self.call_destroys |= registers - preserved;
+        for loc in
+            class.movable().iter().map(Loc::from).chain([Loc::slot(0).with_cells(slot_cells)])
+        {
+            self.classes_in[loc.key()] |= 1 << self.classes.len();
+        }
         self.classes.push(class);
         Ok(())
     }

@@ -59,6 +59,10 @@ impl RegSet {
         (self.0 != 0).then(|| Reg(self.0.trailing_zeros() as u8))
     }
 
+    pub(crate) fn only_first(self) -> Self {
+        Self(self.0 & self.0.wrapping_neg())
+    }
+
     /// The registers, from the lowest number up.
     pub fn iter(mut self) -> impl Iterator<Item = Reg> {
         std::iter::from_fn(move || self.first().inspect(|_| self.0 &= self.0 - 1))
@@ -79,7 +83,7 @@ impl From<Reg> for RegSet {
 /// The location if it is a register, and otherwise the empty set.
 impl From<Loc> for RegSet {
     fn from(loc: Loc) -> Self {
-        loc.reg().map_or(Self::EMPTY, Self::from)
+        Self(u64::from(loc.0 < FIRST_SLOT) << (loc.0 % FIRST_SLOT))
     }
 }
 
@@ -153,7 +157,7 @@ impl Loc {
 
     /// Whether it is a slot.
     pub fn is_slot(self) -> bool {
-        self.0 >= FIRST_SLOT && self != Self::NONE
+        self.0.wrapping_add(1) > FIRST_SLOT
     }
 
     /// The same slot as seen by a value of `cells` cells. A register stays as it is.

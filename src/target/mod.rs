@@ -43,6 +43,8 @@ pub struct Machine {
     class_of_kind: [u8; KINDS.len()],
     scratch: RegSet,
     call_destroys: RegSet,
+    /// A bit for each class that fits: in each register, in a narrow slot and in a wide one.
+    classes_in: [u8; Reg::LIMIT + 2],
 }
 
 /// The kinds of type that a machine file can give to a class.
@@ -74,6 +76,16 @@ impl Machine {
     /// The class of a register, if the machine has that register.
     pub fn class_of_reg(&self, reg: Reg) -> Option<&Class> {
         self.classes.iter().find(|class| class.movable().contains(reg))
+    }
+
+    /// A bit for each class whose values a move can put in a location.
+    #[inline]
+    pub(crate) fn classes_in(&self, loc: Loc) -> u8 {
+        self.classes_in[loc.key().min(Reg::LIMIT + loc.key() % 2)]
+    }
+
+    pub(crate) fn has_wide_slots(&self) -> bool {
+        self.classes_in(Loc::slot(0).with_cells(2)) != 0
     }
 
     /// The number of registers, scratch registers included.

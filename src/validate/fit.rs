@@ -24,13 +24,16 @@ enum Half {
 
 #[derive(Clone, Copy)]
 struct Demand {
-    operand: usize,
+    operand: u32,
+    rank: u8,
     candidates: RegSet,
     early: Half,
     late: Half,
     choice: Reg,
 }
 
+/// The search recurses once for each demand.
+const MOST_DEMANDS: usize = 8 * Reg::LIMIT;
 /// Equivalent registers are tried once, so only an instruction built to defeat the search ends here.
 const SEARCH_BUDGET: u32 = 20_000;
 
@@ -38,9 +41,19 @@ const SEARCH_BUDGET: u32 = 20_000;
 /// Ties must name an early register use.
 pub fn fit(shape: Shape, types: &[Type], machine: &Machine, places: &mut [Loc]) -> bool {
     let mut demands = SmallVec::<[Demand; 8]>::new();
-    let mut demand = |operand, of: &Operand, early, late| {
+    let mut demand = |operand: usize, of: &Operand, early, late| {
         let candidates = machine.candidates(types[of.var.index()], of.constraint);
-        demands.push(Demand { operand, candidates, early, late, choice: Reg::new(0) });
+        let has_one_half = (early == Half::Unused) | (late == Half::Unused);
+        let rank = 2 * candidates.len() as u8 + u8::from(has_one_half);
+        // The most constrained come first, and equals keep their order.
+        let position = demands.iter().filter(|other| other.rank <= rank).count();
+        if demands.len() <= MOST_DEMANDS {
+            let operand = operand as u32;
+            demands.insert(
+                position,
+                Demand { operand, rank, candidates, early, late, choice: Reg::new(0) },
+            );
+        }
     };
     for (index, def) in shape.defs.iter().enumerate() {
         if def.constraint.needs_register() && !matches!(def.constraint, Constraint::Tie(_)) {
@@ -59,19 +72,14 @@ pub fn fit(shape: Shape, types: &[Type], machine: &Machine, places: &mut [Loc]) 
         };
         demand(shape.defs.len() + index, read, Half::Reads(read.var), late);
     }
-    // The search recurses once for each demand.
-    if demands.len() > 8 * Reg::LIMIT {
+    if demands.len() > MOST_DEMANDS {
         return false;
     }
-    let halves =
-        |demand: &Demand| u8::from(demand.early == Half::Unused || demand.late == Half::Unused);
-    demands
-        .sort_unstable_by_key(|demand| (demand.candidates.len(), halves(demand), demand.operand));
     if !search(&mut demands, 0, RegSet::EMPTY, shape.clobbers, &mut { SEARCH_BUDGET }) {
         return false;
     }
     for demand in &demands {
-        places[demand.operand] = demand.choice.into();
+        places[demand.operand as usize] = demand.choice.into();
     }
     for (index, def) in shape.defs.iter().enumerate() {
         if let Constraint::Tie(to) = def.constraint {

@@ -1,10 +1,8 @@
 //! One round of Chaitin-Briggs on a given graph: coalesce, simplify, select.
 
-use crate::analysis::Interference;
-use crate::buffers::{Lists, Partition};
-use crate::target::{Reg, RegSet};
+use crate::buffers::{Lists, refill};
+use crate::target::RegSet;
 
-const NONE: u32 = u32::MAX;
 /// Merging stops at this many edges, so that one long range costs no more than many short ones.
 const MERGE_LIMIT: u32 = 400;
 
@@ -17,129 +15,135 @@ pub struct Candidate {
     pub cost: f32,
 }
 
+/// A graph to colour.
+#[derive(Clone, Copy)]
+pub struct Puzzle<'a> {
+    pub neighbours: &'a Lists<u32>,
+    /// The nodes that copies join, which are tried in order, and the same by node.
+    pub copies: &'a [(u32, u32)],
+    pub partners: &'a Lists<u32>,
+}
+
 #[derive(Clone, Copy)]
 struct Node {
     candidate: Candidate,
-    degree: u32,
     edges: u32,
     /// The members of a merged node form a ring.
     next_member: u32,
-    seen: u32,
     is_removed: bool,
-    colour: Option<Reg>,
 }
 
-impl Node {
-    fn is_easy(&self) -> bool {
-        (self.degree as usize) < self.candidate.allowed.len()
-    }
+/// What a node's neighbours look at, apart from the rest so that it stays in the cache.
+#[derive(Clone, Copy)]
+struct Standing {
+    /// The node that it is merged into, or itself.
+    leader: u32,
+    seen: u32,
+    /// Its colours less its neighbours. Above 0, it is sure to get one.
+    slack: i32,
 }
 
 #[derive(Default)]
 pub struct Colouring {
     nodes: Vec<Node>,
-    merged: Partition,
+    standings: Vec<Standing>,
+    /// For each node its register, as a set of at most one.
+    pub colours: Vec<RegSet>,
     stamp: u32,
-    adjacent: Vec<u32>,
-    easy: Vec<u32>,
-    by_cheapness: Vec<(f32, u32)>,
+    /// Has room for every node twice, so that it can be filled without a branch.
+    listed: Vec<u32>,
+    by_cheapness: Vec<u64>,
     stack: Vec<u32>,
 }
 
+fn members(nodes: &[Node], leader: u32) -> impl Iterator<Item = usize> {
+    let next = move |&member: &usize| {
+        Some(nodes[member].next_member as usize).filter(|&next| next != leader as usize)
+    };
+    std::iter::successors(Some(leader as usize), next)
+}
+
 impl Colouring {
-    /// A node without a candidate takes no part. `copies` are tried in order, and `partners`
-    /// lists them by variable.
-    pub fn colour(
-        &mut self,
-        graph: &Interference,
-        candidates: impl ExactSizeIterator<Item = Option<Candidate>>,
-        copies: &[(u32, u32)],
-        partners: &Lists<u32>,
-    ) {
-        self.merged.reset(candidates.len());
+    pub fn colour(&mut self, puzzle: Puzzle, candidates: &[Candidate]) {
         self.stamp = 0;
         self.nodes.clear();
-        self.nodes.extend(candidates.zip(0..).map(|(candidate, id)| {
-            let degree = graph.neighbours(id).len() as u32;
-            let absent = Candidate { allowed: RegSet::EMPTY, hint: RegSet::EMPTY, cost: 0.0 };
-            Node {
-                candidate: candidate.unwrap_or(absent),
-                degree,
-                edges: degree,
-                next_member: id,
-                seen: NONE,
-                is_removed: candidate.is_none(),
-                colour: None,
-            }
-        }));
-        copies.iter().for_each(|&(a, b)| self.coalesce(graph, a, b));
-        self.simplify(graph);
+        self.standings.clear();
+        for (&candidate, id) in candidates.iter().zip(0..) {
+            let edges = puzzle.neighbours.positions(id as usize).len() as u32;
+            self.nodes.push(Node { candidate, edges, next_member: id, is_removed: false });
+            let slack = candidate.allowed.len() as i32 - edges as i32;
+            self.standings.push(Standing { leader: id, seen: 0, slack });
+        }
+        self.listed.resize(self.listed.len().max(2 * candidates.len() + 1), 0);
+        puzzle.copies.iter().for_each(|&(a, b)| self.coalesce(puzzle.neighbours, a, b));
+        self.simplify(puzzle.neighbours);
+        refill(&mut self.colours, candidates.len(), RegSet::EMPTY);
         while let Some(node) = self.stack.pop() {
-            self.select(graph, node, partners);
+            self.select(puzzle, node);
         }
     }
 
-    pub fn colour_of(&mut self, node: u32) -> Option<Reg> {
-        self.nodes[self.merged.find(node) as usize].colour
+    pub fn leader(&self, node: u32) -> u32 {
+        self.standings[node as usize].leader
     }
 
-    pub fn representative(&mut self, node: u32) -> u32 {
-        self.merged.find(node)
-    }
-
-    /// Appends the merged nodes next to `node` to `adjacent`, each once.
-    #[inline]
-    fn find_adjacent(&mut self, graph: &Interference, node: u32) {
+    /// Goes over the merged nodes next to `node`, and tells `keep` if it sees one for the first
+    /// time. Those that it keeps are listed from `end` on. Returns the new end.
+    #[inline(always)]
+    fn list_adjacent(
+        &mut self,
+        neighbours: &Lists<u32>,
+        node: u32,
+        mut end: usize,
+        mut keep: impl FnMut(&mut Standing, bool) -> bool,
+    ) -> usize {
         self.stamp += 1;
-        let mut member = node;
-        loop {
-            for &other in graph.neighbours(member) {
-                let other = self.merged.find(other);
-                if std::mem::replace(&mut self.nodes[other as usize].seen, self.stamp) != self.stamp
-                {
-                    self.adjacent.push(other);
-                }
-            }
-            member = self.nodes[member as usize].next_member;
-            if member == node {
-                return;
+        let (standings, listed, stamp) =
+            (&mut self.standings[..], &mut self.listed[..], self.stamp);
+        for member in members(&self.nodes, node) {
+            for &other in &neighbours[member] {
+                let leader = standings[other as usize].leader;
+                let standing = &mut standings[leader as usize];
+                let is_first = std::mem::replace(&mut standing.seen, stamp) != stamp;
+                listed[end] = leader;
+                end += usize::from(keep(standing, is_first));
             }
         }
+        end
     }
 
     /// Merges two nodes if Briggs's test says that the result can still be coloured.
-    fn coalesce(&mut self, graph: &Interference, a: u32, b: u32) {
-        let (a, b) = (self.merged.find(a), self.merged.find(b));
+    fn coalesce(&mut self, neighbours: &Lists<u32>, a: u32, b: u32) {
+        let (a, b) = (self.leader(a), self.leader(b));
         let (first, second) = (self.nodes[a as usize], self.nodes[b as usize]);
-        if a == b
-            || first.is_removed
-            || second.is_removed
-            || first.edges + second.edges > MERGE_LIMIT
-        {
+        if a == b || first.edges + second.edges > MERGE_LIMIT {
             return;
         }
-        self.adjacent.clear();
-        self.find_adjacent(graph, a);
-        if self.nodes[b as usize].seen == self.stamp {
+        let of_a = self.list_adjacent(neighbours, a, 0, |_, is_first| is_first);
+        if self.standings[b as usize].seen == self.stamp {
             return;
         }
-        let of_a = self.adjacent.len();
-        self.find_adjacent(graph, b);
-        let is_shared = |nodes: &[Node], other: u32| nodes[other as usize].seen == self.stamp;
-        let only_a = self.adjacent[..of_a].iter().filter(|&&other| !is_shared(&self.nodes, other));
-        let neighbours = only_a.chain(&self.adjacent[of_a..]);
+        let mut hard = 0;
+        let end = self.list_adjacent(neighbours, b, of_a, |standing, is_first| {
+            hard += usize::from(is_first & (standing.slack <= 0));
+            is_first
+        });
+        let mut degree = end - of_a;
+        for &other in &self.listed[..of_a] {
+            let Standing { seen, slack, .. } = self.standings[other as usize];
+            degree += usize::from(seen != self.stamp);
+            hard += usize::from((seen != self.stamp) & (slack <= 0));
+        }
         let allowed = first.candidate.allowed & second.candidate.allowed;
-        if neighbours.clone().filter(|&&other| !self.nodes[other as usize].is_easy()).count()
-            >= allowed.len()
-        {
+        if hard >= allowed.len() {
             return;
         }
-        let degree = neighbours.count() as u32;
-        for &other in &self.adjacent[..of_a] {
-            if is_shared(&self.nodes, other) {
-                self.nodes[other as usize].degree -= 1;
-            }
+        for &other in &self.listed[..of_a] {
+            let standing = &mut self.standings[other as usize];
+            standing.slack += i32::from(standing.seen == self.stamp);
         }
+        members(&self.nodes, b).for_each(|member| self.standings[member].leader = a);
+        self.standings[a as usize].slack = allowed.len() as i32 - degree as i32;
         let (hint, cost) = (
             first.candidate.hint | second.candidate.hint,
             first.candidate.cost + second.candidate.cost,
@@ -147,60 +151,57 @@ impl Colouring {
         let (candidate, edges) =
             (Candidate { allowed, hint, cost }, first.edges + second.edges + 1);
         self.nodes[a as usize] =
-            Node { candidate, degree, edges, next_member: second.next_member, ..first };
+            Node { candidate, edges, next_member: second.next_member, is_removed: false };
         self.nodes[b as usize] =
             Node { next_member: first.next_member, is_removed: true, ..second };
-        self.merged.join(a, b);
     }
 
     /// Stacks the nodes: those with a colour to spare, and when there is none, the cheapest.
-    fn simplify(&mut self, graph: &Interference) {
-        self.by_cheapness.clear();
-        for (node, id) in self.nodes.iter().zip(0..).filter(|(node, _)| !node.is_removed) {
-            if node.is_easy() {
-                self.easy.push(id);
-            } else {
-                self.by_cheapness.push((node.candidate.cost / (node.degree + 1) as f32, id));
-            }
+    fn simplify(&mut self, neighbours: &Lists<u32>) {
+        let (mut easy, mut hard) = (0, 0);
+        self.by_cheapness.resize(self.nodes.len(), 0);
+        for ((node, standing), id) in self.nodes.iter().zip(&self.standings).zip(0..) {
+            let degree = node.candidate.allowed.len() as i32 - standing.slack;
+            let cheapness = node.candidate.cost / (degree + 1) as f32;
+            self.listed[easy] = id;
+            self.by_cheapness[hard] = u64::from(cheapness.to_bits()) << 32 | u64::from(id);
+            easy += usize::from(!node.is_removed & (standing.slack > 0));
+            hard += usize::from(!node.is_removed & (standing.slack <= 0));
         }
-        self.by_cheapness
-            .sort_unstable_by_key(|&(cost, id)| std::cmp::Reverse((cost.to_bits(), id)));
-        while let Some(node) = self.easy.pop().or_else(|| Some(self.by_cheapness.pop()?.1)) {
-            if std::mem::replace(&mut self.nodes[node as usize].is_removed, true) {
-                continue;
-            }
-            self.stack.push(node);
-            self.adjacent.clear();
-            self.find_adjacent(graph, node);
-            for &id in &self.adjacent {
-                let other = &mut self.nodes[id as usize];
-                other.degree = other.degree.saturating_sub(1);
-                if !other.is_removed && other.degree as usize + 1 == other.candidate.allowed.len() {
-                    self.easy.push(id);
+        self.by_cheapness[..hard].sort_unstable();
+        let mut given_up = 0..hard;
+        loop {
+            let node = match easy.checked_sub(1) {
+                Some(last) => {
+                    easy = last;
+                    self.listed[last]
                 }
+                None => match given_up.next() {
+                    Some(position) => self.by_cheapness[position] as u32,
+                    None => return,
+                },
+            };
+            if !std::mem::replace(&mut self.nodes[node as usize].is_removed, true) {
+                self.stack.push(node);
+                easy = self.list_adjacent(neighbours, node, easy, |standing, is_first| {
+                    standing.slack += i32::from(is_first);
+                    is_first & (standing.slack == 1)
+                });
             }
         }
     }
 
-    fn select(&mut self, graph: &Interference, node: u32, partners: &Lists<u32>) {
+    fn select(&mut self, puzzle: Puzzle, node: u32) {
         let Candidate { allowed: mut free, hint, .. } = self.nodes[node as usize].candidate;
-        let (mut member, mut of_partners) = (node, RegSet::EMPTY);
-        loop {
-            free -= graph
-                .neighbours(member)
-                .iter()
-                .filter_map(|&other| self.colour_of(other))
-                .collect::<RegSet>();
-            of_partners |= partners
-                .get(member as usize)
-                .iter()
-                .filter_map(|&other| self.colour_of(other))
-                .collect::<RegSet>();
-            member = self.nodes[member as usize].next_member;
-            if member == node {
-                break;
-            }
+        let colours_of = |nodes: &[u32]| {
+            nodes.iter().fold(RegSet::EMPTY, |all, &other| all | self.colours[other as usize])
+        };
+        let mut of_partners = RegSet::EMPTY;
+        for member in members(&self.nodes, node) {
+            free -= colours_of(&puzzle.neighbours[member]);
+            of_partners |= colours_of(puzzle.partners.get(member));
         }
-        self.nodes[node as usize].colour = super::choose(free, [of_partners, hint]);
+        let colour = super::narrow(free, [of_partners, hint]);
+        members(&self.nodes, node).for_each(|member| self.colours[member] = colour);
     }
 }

@@ -23,13 +23,15 @@ struct Emission<'a> {
     task: Task<'a>,
     placement: &'a mut Placement,
     output: &'a mut Allocation,
+    /// The number of the next temporary slot for an operand of the current instruction.
+    temporaries: usize,
 }
 
 impl Emitter {
     /// Returns the number of copy cycles.
     pub fn emit(&mut self, task: Task, placement: &mut Placement, output: &mut Allocation) -> u64 {
         self.lowering.cycles = 0;
-        let mut emission = Emission { buffers: self, task, placement, output };
+        let mut emission = Emission { buffers: self, task, placement, output, temporaries: 0 };
         for block in task.analysis.cfg.layout().rev() {
             let mut live = RegSet::EMPTY;
             for inst in task.function.insts(block).rev() {
@@ -41,6 +43,8 @@ impl Emitter {
             }
         }
         output.edits.reverse();
+        output.locations.copy_from_slice(&placement.places);
+        (task.rules.answers)(task.function, &mut output.locations);
         self.lowering.cycles
     }
 }
@@ -58,7 +62,10 @@ impl Emission<'_> {
     #[inline]
     fn flush(&mut self, gap: Gap, mut live: RegSet, together: usize) -> RegSet {
         let Emitter { lowering, transfers, edits } = self.buffers;
-        for copy in transfers.rchunks(together) {
+        let mut rest = &transfers[..];
+        while !rest.is_empty() {
+            let copy;
+            (rest, copy) = rest.split_at(rest.len().saturating_sub(together));
             let mut shop = Workshop {
                 machine: self.task.machine,
                 rules: self.task.rules,
@@ -84,30 +91,35 @@ impl Emission<'_> {
     #[inline]
     fn inst(&mut self, block: Block, inst: Inst, mut live: RegSet) -> RegSet {
         let (function, op) = (self.task.function, self.task.function.op(inst));
-        let ids = function.operand_ids(inst);
-        if matches!(op, Op::Const(_)) && self.placement.homes[ids.start].loc().is_none() {
+        let (defs, uses) = (function.def_ids(inst), function.use_ids(inst));
+        if matches!(op, Op::Const(_)) && self.placement.homes[defs.start].loc().is_none() {
+            self.placement.places[defs.start] = Loc::NONE;
             return live;
         }
-        self.settle_places(inst);
-        live = if op.is_terminator() {
-            self.edges(block, inst)
-        } else {
-            self.write_back(inst, Gap::Before(inst + 1), live)
-        };
-        for id in function.def_ids(inst) {
-            live -= self.placement.places[id];
+        self.temporaries = TEMPORARY_SLOTS;
+        if self.placement.is_pinned[inst.index()] {
+            self.keep_clear_of_pins(inst);
         }
-        for id in function.use_ids(inst) {
-            live |= self.placement.places[id];
-            self.add(id, self.placement.places[id], self.placement.homes[id]);
+        let (mut defined, mut leaves_home) = (RegSet::EMPTY, false);
+        for id in defs {
+            let place = self.place(id);
+            defined |= place;
+            leaves_home |= place != self.placement.homes[id].loc_or_none();
+        }
+        if op.is_terminator() {
+            live = self.edges(block, inst, leaves_home);
+        } else if leaves_home {
+            live = self.write_back(inst, Gap::Before(inst + 1), live);
+        }
+        live -= defined;
+        for id in uses {
+            let place = self.place(id);
+            live |= place;
+            self.add(id, place, self.placement.homes[id]);
         }
         while let Some((_, transfer)) = self.placement.before.pop_if(|(before, _)| *before == inst)
         {
             self.buffers.transfers.push(transfer);
-        }
-        let places = &self.placement.places[ids.clone()];
-        for (position, location) in self.output.locations[ids].iter_mut().enumerate() {
-            *location = places[(self.task.rules.operand_at)(position)];
         }
         if self.buffers.transfers.is_empty() {
             live
@@ -116,31 +128,40 @@ impl Emission<'_> {
         }
     }
 
-    /// An operand that has no place yet stays at home if it can, and otherwise gets a temporary slot.
+    /// An operand that has no place yet stays at home, and a constant goes to a temporary slot.
     #[inline]
-    fn settle_places(&mut self, inst: Inst) {
-        let (function, placement) = (self.task.function, &mut *self.placement);
-        let defs_may_stay = !placement.is_pinned[inst.index()] || has_default_times(function, inst);
-        let mut temporaries = TEMPORARY_SLOTS..;
+    fn place(&mut self, id: usize) -> Loc {
+        let (home, place) =
+            (self.placement.homes[id].loc_or_none(), &mut self.placement.places[id]);
+        *place = std::hint::select_unpredictable(*place == Loc::NONE, home, *place);
+        if *place == Loc::NONE {
+            self.place_in_temporary(id);
+        }
+        self.placement.places[id]
+    }
+
+    fn place_in_temporary(&mut self, id: usize) {
+        let class = self.task.class_index(self.task.function.operands[id].var);
+        self.placement.places[id] = self.placement.slots.temporary(class, self.temporaries);
+        self.temporaries += 1;
+    }
+
+    /// Gives a temporary slot to each operand without a place that cannot stay at home.
+    fn keep_clear_of_pins(&mut self, inst: Inst) {
+        let (function, pinned) = (self.task.function, self.placement.pinned[inst.index()]);
         for id in function.operand_ids(inst) {
-            if placement.places[id] != Loc::NONE {
+            if self.placement.places[id] != Loc::NONE {
                 continue;
             }
-            let operand = function.operands[id];
-            let is_usable = |home: &Loc| {
-                let suits = home.reg().is_none_or(|reg| {
-                    operand.constraint != Constraint::Stack
-                        && !placement.pinned[inst.index()].contains(reg)
-                });
-                suits && (defs_may_stay || id >= function.use_ids(inst).start)
-            };
-            placement.places[id] =
-                placement.homes[id].loc().filter(is_usable).unwrap_or_else(|| {
-                    placement.slots.temporary(
-                        self.task.class_index(operand.var),
-                        temporaries.next().unwrap_or_default(),
-                    )
-                });
+            let home = self.placement.homes[id].loc_or_none();
+            let is_unsuited = home.reg().is_some_and(|reg| {
+                function.operands[id].constraint == Constraint::Stack || pinned.contains(reg)
+            });
+            if is_unsuited
+                || (id < function.use_ids(inst).start && !has_default_times(function, inst))
+            {
+                self.place_in_temporary(id);
+            }
         }
     }
 
@@ -160,7 +181,7 @@ impl Emission<'_> {
     }
 
     /// Returns the registers that are needed right after the terminator.
-    fn edges(&mut self, block: Block, terminator: Inst) -> RegSet {
+    fn edges(&mut self, block: Block, terminator: Inst, leaves_home: bool) -> RegSet {
         let function = self.task.function;
         let hoists = function.successors(block).len() == 1
             && (self.task.rules.hoists_edge_moves)(function, terminator);
@@ -173,7 +194,7 @@ impl Emission<'_> {
             let live = self.placement.live_in[function.targets[edge].index()];
             let live =
                 self.flush(if hoists { Gap::Before(terminator) } else { gap }, live, usize::MAX);
-            needed |= self.write_back(terminator, gap, live);
+            needed |= if leaves_home { self.write_back(terminator, gap, live) } else { live };
         }
         needed
     }

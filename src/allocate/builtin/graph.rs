@@ -1,15 +1,13 @@
 //! The Chaitin-Briggs allocator: colour, give spill code to what gets no colour, and repeat.
-//!
-//! A spilled variable leaves the graph. Each of its register operands becomes a temporary, which
-//! is loaded before its instruction or stored after it. A constant is loaded again and not stored.
 
-use super::colouring::{Candidate, Colouring};
+use super::colouring::{Candidate, Colouring, Puzzle};
 use super::parallel_copy::Home;
+use super::spill_code::{NO_NODE, SpillCode, Spills};
 use super::{Placement, Task};
 use crate::allocate::AllocError;
-use crate::analysis::{Interference, Loops, NO_NODE, Scope};
-use crate::buffers::{Lists, refill};
-use crate::ir::{Constraint, Function, Op, Var};
+use crate::analysis::{Interference, Loops, Scope};
+use crate::buffers::{Lists, extend_where, refill};
+use crate::ir::{Function, Op, Var};
 use crate::target::{Loc, RegSet};
 
 /// Values live at once beyond this many more than the registers are spilled without a graph.
@@ -19,22 +17,38 @@ const CROWD: usize = 32;
 struct Usage {
     cost: f32,
     defs: u32,
-    constant: Option<u64>,
-    /// The last temporary that was made for a use of it.
-    temporary: u32,
+}
+
+/// The pairs that copies join, and the same by each of their ends.
+#[derive(Default)]
+struct Copies {
+    pairs: Vec<(u32, u32)>,
+    partners: Lists<u32>,
+}
+
+impl Copies {
+    fn find_partners(&mut self, nodes: usize) {
+        let count = self.pairs.len();
+        self.pairs.extend_from_within(..);
+        self.pairs[count..].iter_mut().for_each(|pair| *pair = (pair.1, pair.0));
+        self.partners.group(if count == 0 { 0 } else { nodes }, &self.pairs);
+        self.pairs.truncate(count);
+    }
 }
 
 #[derive(Default)]
 pub struct Graph {
     loops: Loops,
     usage: Vec<Usage>,
-    /// Pairs of variables that a copy joins, in both directions, and the same by variable.
-    copies: Vec<(u32, u32)>,
-    partners: Lists<u32>,
+    constants: Vec<Option<u64>>,
+    /// Between variables, and between the nodes that are left of them.
+    copies: Copies,
+    copies_left: Copies,
     classes: Vec<u8>,
-    included: Vec<bool>,
-    temporaries: Vec<u32>,
+    is_kept: Vec<bool>,
     interference: Interference,
+    spill_code: SpillCode,
+    candidates: Vec<Candidate>,
     colouring: Colouring,
     homes: Vec<Home>,
     /// For each class its shared slots, each with the last variable that found it taken.
@@ -44,33 +58,35 @@ pub struct Graph {
 
 impl Graph {
     pub fn place(&mut self, task: Task, placement: &mut Placement) -> Result<(), AllocError> {
-        let function = task.function;
         self.survey(task);
-        refill(&mut self.included, function.var_count(), true);
-        refill(&mut self.temporaries, function.operands.len(), NO_NODE);
+        refill(&mut self.is_kept, task.function.var_count(), true);
+        let (classes, included) = (&self.classes, &mut self.is_kept);
+        let crowd = task.machine.register_count() + CROWD;
+        let scope = Scope { classes, included, destroyed: &placement.pinned, crowd };
+        self.interference.build(task.function, task.analysis, scope, task.analysis_rules);
         let mut rounds = 1;
         while !self.colour(task, placement) {
             rounds += 1;
             if rounds > task.rules.rounds {
                 return Err(AllocError::Refused("spilling does not converge".into()));
             }
-            self.add_temporaries(task, placement);
         }
-        for (place, &node) in
-            placement.places.iter_mut().zip(&self.temporaries).filter(|(_, node)| **node != NO_NODE)
-        {
-            *place = self.colouring.colour_of(node).map_or(Loc::NONE, Loc::from);
+        let loc_of = |node: u32| {
+            let colour =
+                self.colouring.colours.get(node as usize).and_then(|colour| colour.first());
+            colour.map_or(Loc::NONE, Loc::from)
+        };
+        for &(operand, node) in &self.spill_code.temporaries {
+            placement.places[operand] = loc_of(node);
         }
         self.homes.clear();
-        for (var, usage) in function.vars().zip(&self.usage) {
-            self.homes.push(match (self.colouring.colour_of(var.raw()), usage.constant) {
-                (None, Some(bits)) => Home::Constant((task.rules.reloaded)(bits)),
-                (colour, _) => Home::At(colour.map_or(Loc::NONE, Loc::from)),
-            });
-        }
-        if rounds > 1 {
-            self.assign_slots(task, placement);
-        }
+        self.homes.extend(self.spill_code.node_of.iter().zip(&self.constants).map(
+            |(&node, constant)| match constant.filter(|_| node == NO_NODE) {
+                Some(bits) => Home::Constant((task.rules.reloaded)(bits)),
+                None => Home::At(loc_of(node)),
+            },
+        ));
+        self.assign_slots(task, placement);
         placement.set_homes(task, &self.homes);
         Ok(())
     }
@@ -80,9 +96,10 @@ impl Graph {
         let Task { function, analysis, .. } = task;
         self.loops.compute(function, &analysis.cfg);
         refill(&mut self.usage, function.var_count(), Usage::default());
+        refill(&mut self.constants, function.var_count(), None);
         self.classes.clear();
         self.classes.extend(function.vars().map(|var| task.class_index(var) as u8));
-        self.copies.clear();
+        self.copies.pairs.clear();
         for block in analysis.cfg.layout() {
             let weight = if function.is_cold(block) {
                 0.1
@@ -90,150 +107,97 @@ impl Graph {
                 (1 << (3 * self.loops.depth(block).min(8))) as f32
             };
             for inst in function.insts(block) {
-                function
-                    .operands(inst)
-                    .iter()
-                    .for_each(|operand| self.usage[operand.var.index()].cost += weight);
-                function.defs(inst).iter().for_each(|def| self.usage[def.var.index()].defs += 1);
+                let (defs, uses) = (function.defs(inst), function.uses(inst));
+                for (position, operand) in function.operands(inst).iter().enumerate() {
+                    let usage = &mut self.usage[operand.var.index()];
+                    usage.cost += weight;
+                    usage.defs += u32::from(position < defs.len());
+                }
                 match function.op(inst) {
-                    Op::Const(bits) => {
-                        self.usage[function.defs(inst)[0].var.index()].constant = Some(bits)
-                    }
-                    Op::Copy => self.copies.extend(
-                        function
-                            .defs(inst)
-                            .iter()
-                            .zip(function.uses(inst))
-                            .map(|(def, read)| (def.var.raw(), read.var.raw())),
+                    Op::Const(bits) => self.constants[defs[0].var.index()] = Some(bits),
+                    Op::Copy => self.copies.pairs.extend(
+                        defs.iter().zip(uses).map(|(def, read)| (def.var.raw(), read.var.raw())),
                     ),
                     _ => {}
                 }
             }
         }
         // A variable that may be undefined must read as poison there, not as its constant.
-        analysis
-            .liveness
-            .live_in(Function::ENTRY)
-            .iter()
-            .for_each(|var| self.usage[var.index()].constant = None);
-        for usage in &mut self.usage {
-            usage.constant = usage.constant.filter(|_| (task.rules.is_constant)(usage.defs));
-            usage.cost *= if usage.constant.is_some() { 0.25 } else { 1.0 };
+        for var in analysis.liveness.live_in(Function::ENTRY) {
+            self.constants[var.index()] = None;
         }
-        let count = self.copies.len();
-        self.copies.extend_from_within(..);
-        self.copies[count..].iter_mut().for_each(|pair| *pair = (pair.1, pair.0));
-        self.partners.group(function.var_count(), &self.copies);
-        self.copies.truncate(count);
+        for (usage, constant) in self.usage.iter_mut().zip(&mut self.constants) {
+            *constant = constant.filter(|_| (task.rules.is_constant)(usage.defs));
+            usage.cost *= if constant.is_some() { 0.25 } else { 1.0 };
+        }
+        self.copies.find_partners(function.var_count());
     }
 
     /// One round. Returns whether everything in the graph got a colour; what did not has left it.
     fn colour(&mut self, task: Task, placement: &Placement) -> bool {
-        let Self { classes, included, temporaries, interference, usage, .. } = self;
-        let crowd = task.machine.register_count() + CROWD;
-        let scope = Scope { classes, included, temporaries, destroyed: &placement.pinned, crowd };
-        interference.build(task.function, task.analysis, scope, task.analysis_rules);
-        if !interference.crowded_out.is_empty() {
-            return false;
-        }
-        let candidates = classes.iter().enumerate().map(|(node, &class)| {
-            let allowed =
-                task.machine.classes()[usize::from(class)].registers - interference.blocked[node];
-            match included.get(node) {
-                Some(&included) => included.then(|| Candidate {
-                    allowed,
-                    hint: placement.hints[node],
-                    cost: usage[node].cost,
-                }),
-                None => Some(Candidate { allowed, hint: RegSet::EMPTY, cost: f32::INFINITY }),
-            }
-        });
-        self.colouring.colour(interference, candidates, &self.copies, &self.partners);
+        let Self { classes, is_kept, constants, interference, spill_code, copies_left, .. } = self;
+        spill_code.keep(is_kept);
+        let (neighbours, copies) = if spill_code.vars.len() == is_kept.len() {
+            (&interference.neighbours, &self.copies)
+        } else {
+            spill_code.insert(
+                task,
+                placement,
+                interference,
+                &Spills { is_kept, classes, constants },
+            );
+            let node_of = |var: u32| spill_code.node_of[var as usize];
+            let pairs = self.copies.pairs.iter().map(|&(a, b)| (node_of(a), node_of(b)));
+            copies_left.pairs.clear();
+            extend_where(&mut copies_left.pairs, pairs, |pair| pair.0.max(pair.1) != NO_NODE);
+            copies_left.find_partners(spill_code.first_temporary);
+            (&spill_code.neighbours, &*copies_left)
+        };
+        let (vars, temporaries) = spill_code.vars.split_at(spill_code.first_temporary);
+        let registers =
+            |var: &Var| task.machine.classes()[usize::from(classes[var.index()])].registers;
+        self.candidates.clear();
+        self.candidates.extend(vars.iter().map(|var| Candidate {
+            allowed: registers(var) - interference.blocked[var.index()],
+            hint: placement.hints[var.index()],
+            cost: self.usage[var.index()].cost,
+        }));
+        self.candidates.extend(temporaries.iter().map(|var| Candidate {
+            allowed: registers(var),
+            hint: RegSet::EMPTY,
+            cost: f32::INFINITY,
+        }));
+        let puzzle = Puzzle { neighbours, copies: &copies.pairs, partners: &copies.partners };
+        self.colouring.colour(puzzle, &self.candidates);
         let mut is_complete = true;
-        for (included, node) in included.iter_mut().zip(0..).filter(|(included, _)| **included) {
-            *included = self.colouring.colour_of(node).is_some();
-            is_complete &= *included;
+        for (var, colour) in vars.iter().zip(&self.colouring.colours) {
+            is_kept[var.index()] = !colour.is_empty();
+            is_complete &= !colour.is_empty();
         }
         is_complete
     }
 
-    fn add_temporaries(&mut self, task: Task, placement: &Placement) {
-        let function = task.function;
-        for inst in task
-            .analysis
-            .cfg
-            .layout()
-            .flat_map(|block| function.insts(block))
-            .filter(|inst| !placement.is_pinned[inst.index()])
-        {
-            let (first_new, first_use) = (self.classes.len() as u32, function.use_ids(inst).start);
-            for id in function.operand_ids(inst) {
-                let (var, constraint) =
-                    (function.operands[id].var.index(), function.operands[id].constraint);
-                let is_dropped = id < first_use
-                    && self.usage[var].constant.is_some()
-                    && matches!(function.op(inst), Op::Const(_));
-                if self.included[var]
-                    || constraint != Constraint::Register
-                    || self.temporaries[id] != NO_NODE
-                    || is_dropped
-                {
-                    continue;
-                }
-                // Two uses of one variable share a temporary.
-                if id >= first_use && self.usage[var].temporary >= first_new {
-                    self.temporaries[id] = self.usage[var].temporary;
-                    continue;
-                }
-                self.temporaries[id] = self.classes.len() as u32;
-                self.classes.push(self.classes[var]);
-                if id >= first_use {
-                    self.usage[var].temporary = self.temporaries[id];
-                }
-            }
-        }
-    }
-
     /// Colours the spilled variables with slots, so that most copies between them fall away.
     fn assign_slots(&mut self, task: Task, placement: &mut Placement) {
-        let Self {
-            classes,
-            included,
-            interference,
-            homes,
-            shared_slots,
-            slot_numbers,
-            partners,
-            ..
-        } = self;
-        included
-            .iter_mut()
-            .zip(&*homes)
-            .for_each(|(included, home)| *included = *home == Home::At(Loc::NONE));
-        let scope = Scope {
-            classes: &classes[..homes.len()],
-            included,
-            temporaries: &[],
-            destroyed: &[],
-            crowd: CROWD,
-        };
-        interference.build(task.function, task.analysis, scope, task.analysis_rules);
+        let Self { interference, homes, shared_slots, slot_numbers, .. } = self;
+        let is_homeless = |home: Home| home == Home::At(Loc::NONE);
         for &var in &interference.crowded_out {
-            homes[var.index()] = Home::At(placement.slots.fresh(task.class_index(var)));
+            if is_homeless(homes[var.index()]) {
+                homes[var.index()] = Home::At(placement.slots.fresh(task.class_index(var)));
+            }
         }
         shared_slots.resize_with(task.machine.classes().len(), Vec::new);
         shared_slots.iter_mut().for_each(Vec::clear);
         refill(slot_numbers, homes.len(), NO_NODE);
-        for var in task.function.vars().filter(|var| included[var.index()]) {
+        for (var, home) in task.function.vars().zip(homes).filter(|(_, home)| is_homeless(**home)) {
             let slots = &mut shared_slots[task.class_index(var)];
-            for &other in interference.neighbours(var.raw()) {
+            for &other in &interference.neighbours[var.index()] {
                 if let Some(slot) = slots.get_mut(slot_numbers[other as usize] as usize) {
                     slot.1 = var.raw();
                 }
             }
-            let of_partners =
-                partners[var.index()].iter().map(|&other| slot_numbers[other as usize] as usize);
-            let free = of_partners
+            let partners = self.copies.partners.get(var.index()).iter();
+            let free = (partners.map(|&other| slot_numbers[other as usize] as usize))
                 .chain(0..slots.len())
                 .find(|&number| slots.get(number).is_some_and(|slot| slot.1 != var.raw()));
             let number = free.unwrap_or_else(|| {
@@ -241,15 +205,16 @@ impl Graph {
                 slots.len() - 1
             });
             slot_numbers[var.index()] = number as u32;
-            homes[var.index()] = Home::At(slots[number].0);
+            *home = Home::At(slots[number].0);
         }
     }
 
-    pub fn coalesced(&mut self, function: &Function) -> Vec<Vec<Var>> {
-        let mut sets = vec![Vec::new(); function.var_count()];
-        function
-            .vars()
-            .for_each(|var| sets[self.colouring.representative(var.raw()) as usize].push(var));
+    pub fn coalesced(&self) -> Vec<Vec<Var>> {
+        let vars = &self.spill_code.vars[..self.spill_code.first_temporary];
+        let mut sets = vec![Vec::new(); vars.len()];
+        (0..)
+            .zip(vars)
+            .for_each(|(node, &var)| sets[self.colouring.leader(node) as usize].push(var));
         sets.retain(|set| set.len() > 1);
         sets
     }

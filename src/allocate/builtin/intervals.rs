@@ -26,7 +26,8 @@ pub fn compute(task: Task, intervals: &mut Vec<Interval>) {
     refill(intervals, function.var_count(), Interval { start: u32::MAX, end: 0 });
     let mut cover = |var: Var, position: u32| {
         let interval = &mut intervals[var.index()];
-        *interval = Interval { start: interval.start.min(position), end: position };
+        *interval =
+            Interval { start: interval.start.min(position), end: interval.end.max(position) };
     };
     for block in analysis.cfg.layout() {
         if (rules.covers_entry)(function, block) {
@@ -37,8 +38,10 @@ pub fn compute(task: Task, intervals: &mut Vec<Interval>) {
                 .for_each(|&var| cover(var, reading(function.first_inst(block))));
         }
         for inst in function.insts(block) {
-            function.uses(inst).iter().for_each(|read| cover(read.var, reading(inst)));
-            function.defs(inst).iter().for_each(|def| cover(def.var, writing(inst)));
+            let def_count = function.def_ids(inst).len();
+            for (position, operand) in function.operands(inst).iter().enumerate() {
+                cover(operand.var, reading(inst) + u32::from(position < def_count));
+            }
         }
         if (rules.covers_exit)(function, block) {
             analysis

@@ -11,6 +11,7 @@ mod parallel_copy;
 mod pin;
 mod rules;
 mod slots;
+mod spill_code;
 
 pub use rules::Rules;
 
@@ -119,14 +120,26 @@ impl Placement {
         for block in task.analysis.cfg.layout() {
             let live_in = task.analysis.liveness.live_in(block).iter();
             self.live_in[block.index()] =
-                live_in.filter_map(|var| home_of[var.index()].loc()?.reg()).collect();
+                live_in.fold(RegSet::EMPTY, |live, var| live | home_of[var.index()].loc_or_none());
         }
     }
 }
 
-/// The first register of `free` that is in the first of the preferences that has any.
+/// The first register of `free` that is in the first of the preferences that has any, as a set.
+#[inline]
+fn narrow(free: RegSet, preferences: [RegSet; 2]) -> RegSet {
+    let prefer = |otherwise, preference: RegSet| {
+        std::hint::select_unpredictable(
+            (free & preference).is_empty(),
+            otherwise,
+            free & preference,
+        )
+    };
+    prefer(prefer(free, preferences[1]), preferences[0]).only_first()
+}
+
 fn choose(free: RegSet, preferences: [RegSet; 2]) -> Option<crate::target::Reg> {
-    (free & preferences[0]).first().or((free & preferences[1]).first()).or(free.first())
+    narrow(free, preferences).first()
 }
 
 /// The buffers of all three algorithms.
@@ -165,7 +178,7 @@ impl BuiltIn {
     }
 
     /// The sets of variables that `graph` merged in the last function that it allocated.
-    pub fn coalesced(&mut self, function: &Function) -> Vec<Vec<Var>> {
-        self.graph.coalesced(function)
+    pub fn coalesced(&self) -> Vec<Vec<Var>> {
+        self.graph.coalesced()
     }
 }

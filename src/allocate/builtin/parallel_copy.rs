@@ -29,6 +29,19 @@ impl Home {
             Self::Constant(_) => None,
         }
     }
+
+    #[inline]
+    pub fn loc_or_none(self) -> Loc {
+        self.loc().unwrap_or(Loc::NONE)
+    }
+
+    #[inline]
+    fn load_into(self, to: Loc) -> Edit {
+        match self {
+            Self::At(from) => Edit::Move { to, from },
+            Self::Constant(bits) => Edit::Const { to, bits },
+        }
+    }
 }
 
 /// One part of a parallel copy.
@@ -68,10 +81,35 @@ pub struct Lowering {
     pub cycles: u64,
 }
 
+/// One bit of 64. Registers count up and slots count down, so that they seldom share one.
+#[inline]
+fn fingerprint(loc: Loc) -> u64 {
+    1 << (std::hint::select_unpredictable(loc.reg().is_some(), loc.key(), !(loc.key() / 2 + 32))
+        % 64)
+}
+
 impl Lowering {
     /// `live` holds the registers that are needed after the copy; the result, those needed before.
     /// Transfers to the same location must carry the same value.
+    #[inline]
     pub fn lower(&mut self, transfers: &[Transfer], live: RegSet, shop: &mut Workshop) -> RegSet {
+        let (mut written, mut read, mut needs_care) = (0, 0, false);
+        let (mut destinations, mut sources) = (RegSet::EMPTY, RegSet::EMPTY);
+        for &Transfer { to, from, .. } in transfers {
+            let from = from.loc_or_none();
+            needs_care |= to.min(from).reg().is_none() | (written & fingerprint(to) != 0);
+            (written, read) = (written | fingerprint(to), read | fingerprint(from));
+            (destinations, sources) = (destinations | to, sources | from);
+        }
+        if needs_care | (written & read != 0) | !(destinations - live).is_empty() {
+            return self.untangle(transfers, live, shop);
+        }
+        // Most copies only load operands or store results: one move each, in any order.
+        shop.edits.extend(transfers.iter().map(|transfer| transfer.from.load_into(transfer.to)));
+        (live - destinations) | sources
+    }
+
+    fn untangle(&mut self, transfers: &[Transfer], live: RegSet, shop: &mut Workshop) -> RegSet {
         self.transfers.clear();
         let (mut bystanders, mut sources) = (live, RegSet::EMPTY);
         for &transfer @ Transfer { to, from, .. } in transfers {
@@ -177,10 +215,7 @@ impl Lowering {
 
     #[inline]
     fn emit(&mut self, Transfer { to, from, class }: Transfer, shop: &mut Workshop) {
-        let load = |to| match from {
-            Home::At(from) => Edit::Move { to, from },
-            Home::Constant(bits) => Edit::Const { to, bits },
-        };
+        let load = |to| from.load_into(to);
         if to.reg().is_some() || from.loc().and_then(Loc::reg).is_some() {
             shop.edits.push(load(to));
             self.holding |= to;

@@ -24,18 +24,17 @@ impl Pinner {
         let function = task.function;
         for inst in task.analysis.cfg.layout().flat_map(|block| function.insts(block)) {
             let (operands, clobbers) = (function.operands(inst), function.clobbers(inst));
-            let is_free = |operand: &Operand| {
-                matches!(operand.constraint, Constraint::Register | Constraint::Any)
-            };
-            if clobbers.is_empty()
-                && operands.iter().all(is_free)
-                && has_default_times(function, inst)
-            {
+            let (def_count, mut is_free) = (function.def_ids(inst).len(), clobbers.is_empty());
+            for (position, operand) in operands.iter().enumerate() {
+                is_free &= matches!(operand.constraint, Constraint::Register | Constraint::Any)
+                    & ((operand.time == Time::Late) == (position < def_count));
+            }
+            if is_free {
                 continue;
             }
             self.operands.clear();
             self.operands.extend(operands);
-            let (defs, uses) = self.operands.split_at_mut(function.defs(inst).len());
+            let (defs, uses) = self.operands.split_at_mut(def_count);
             (task.rules.demands)(defs, uses);
             let places = &mut placement.places[function.operand_ids(inst)];
             if !fit(Shape { defs, uses, clobbers }, &function.types, task.machine, places) {
@@ -48,9 +47,7 @@ impl Pinner {
             for (operand, &place) in operands.iter().zip(&*places) {
                 taken |= place;
                 let hint = &mut placement.hints[operand.var.index()];
-                if hint.is_empty() {
-                    *hint = RegSet::from(place);
-                }
+                *hint = std::hint::select_unpredictable(hint.is_empty(), place.into(), *hint);
             }
             placement.pinned[inst.index()] = taken;
             placement.is_pinned[inst.index()] = true;

@@ -39,8 +39,8 @@ pub struct Rules {
     pub writes_back: fn(&Function, Inst, Var) -> bool,
     /// How many of an operation's operands are loaded as one parallel copy.
     pub loaded_together: fn(Op) -> usize,
-    /// The operand whose place goes to this position of the answer.
-    pub operand_at: fn(usize) -> usize,
+    /// Turns the places of a function's operands into the locations of the answer.
+    pub answers: fn(&Function, &mut [Loc]),
 
     /// Whether a cycle of this many moves saves a value before it starts.
     pub saves_cycle: fn(usize) -> bool,
@@ -71,7 +71,7 @@ impl Default for Rules {
             },
             writes_back: |_, _, _| true,
             loaded_together: |_| usize::MAX,
-            operand_at: |position| position,
+            answers: |_, _| {},
             saves_cycle: |_| true,
             borrow_slot: |_, second| second,
             returns_borrowed: |_| true,

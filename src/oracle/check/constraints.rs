@@ -1,85 +1,80 @@
 //! Checks that every operand is where it may be, and that the machine has every move.
 
-use super::Flaw;
-use crate::code::{Edit, FunctionCode, Step};
 use crate::ir::{Constraint, Function, Inst, Operand};
 use crate::oracle::Cause;
 use crate::target::{Loc, Machine, RegSet};
 
-pub fn check_block(
-    function: &Function,
-    machine: &Machine,
-    code: &FunctionCode,
-    block: usize,
-) -> Result<(), Flaw> {
-    for id in code.step_ids(block) {
-        let outcome = match code.steps[id] {
-            Step::Inst { origin, first } => {
-                let (defs, uses) = code.operands(function, origin, first);
-                check_inst(function, machine, origin, defs, uses)
-            }
-            Step::Edit(edit) => {
-                check_edit(machine, edit).map_err(|message| (Cause::IllegalMove, message.into()))
-            }
-            Step::Undef(_) => Ok(()),
-        };
-        outcome.map_err(|(cause, message)| Flaw { cause, block, step: Some(id), message })?;
-    }
-    Ok(())
-}
+type Complaint = (Cause, String);
 
 #[inline]
-fn check_edit(machine: &Machine, edit: Edit) -> Result<(), &'static str> {
-    let (to, from) = match edit {
-        Edit::Const { to, .. } if to.is_slot() => {
-            return Err("a constant is loaded into a register, not a slot");
-        }
-        Edit::Const { .. } => return Ok(()),
-        Edit::Move { to, from } => (to, from),
-    };
-    let (reg, other) = match (to.reg(), from.reg()) {
-        (Some(reg), _) => (reg, from),
-        (_, Some(reg)) => (reg, to),
-        _ => return Err("the machine cannot move from a slot to a slot"),
-    };
-    match (machine.class_of_reg(reg), other.reg()) {
-        (Some(class), Some(other)) if class.movable().contains(other) => Ok(()),
-        (Some(class), None) if other == other.with_cells(class.slot_cells) => Ok(()),
-        (_, Some(_)) => Err("these registers belong to different classes"),
-        (_, None) => Err("the slot does not have the size of this register"),
+pub fn check_move(machine: &Machine, to: Loc, from: Loc) -> Result<(), Complaint> {
+    let has_register = to.min(from).reg().is_some();
+    if has_register & (machine.classes_in(to) & machine.classes_in(from) != 0) {
+        return Ok(());
     }
+    let message = match to.max(from).reg() {
+        _ if !has_register => "the machine cannot move from a slot to a slot",
+        Some(_) => "these registers belong to different classes",
+        None => "the slot does not have the size of this register",
+    };
+    Err((Cause::IllegalMove, message.into()))
 }
 
+/// A constant load, or an `undef`.
+pub fn check_fill(machine: &Machine, to: Loc, is_constant: bool) -> Result<(), Complaint> {
+    let is_allowed = if to.is_slot() { !is_constant } else { machine.classes_in(to) != 0 };
+    let message =
+        || (Cause::IllegalMove, "a constant is loaded into a register, not a slot".into());
+    is_allowed.then_some(()).ok_or_else(message)
+}
+
+/// `placed` holds the locations of the defs, then of the uses.
 #[inline]
-fn check_inst(
+pub fn check_inst(
     function: &Function,
     machine: &Machine,
     inst: Inst,
-    defs: &[Loc],
-    uses: &[Loc],
-) -> Result<(), (Cause, String)> {
-    for (operand, &loc) in function.operands(inst).iter().zip(defs.iter().chain(uses)) {
-        let class = machine.class(function.type_of(operand.var));
-        let is_met = match (loc.reg(), operand.constraint) {
-            (None, constraint) => {
-                !constraint.needs_register() && loc == loc.with_cells(class.slot_cells)
-            }
-            (Some(reg), _) if !class.registers.contains(reg) => false,
-            (Some(_), Constraint::Register | Constraint::Any) => true,
-            (Some(_), Constraint::Stack) => false,
-            (Some(reg), Constraint::Fixed(fixed)) => reg == fixed,
-            (Some(reg), Constraint::Limit(n)) => {
-                class.registers.iter().take(n.into()).any(|allowed| allowed == reg)
-            }
-            (Some(_), Constraint::Tie(to)) => uses.get(usize::from(to)) == Some(&loc),
-        };
-        if !is_met {
+    placed: &[Loc],
+) -> Result<(), Complaint> {
+    let (defs, uses) = placed.split_at(function.def_ids(inst).len());
+    for (operand, &loc) in function.operands(inst).iter().zip(placed) {
+        let class = machine.class_index(function.type_of(operand.var));
+        let is_of_class =
+            (machine.classes_in(loc) >> class & 1 == 1) & (machine.scratch() & loc).is_empty();
+        let is_usual = matches!(operand.constraint, Constraint::Any)
+            | (matches!(operand.constraint, Constraint::Register) & loc.reg().is_some());
+        if !(is_of_class
+            && (is_usual
+                || meets(operand.constraint, loc, machine.classes()[class].registers, uses)))
+        {
             return Err((
                 Cause::MisplacedOperand,
                 misplaced(function, machine, operand, loc, uses),
             ));
         }
     }
+    let clobbers = function.clobbers(inst);
+    if (defs.len() > 1) | !clobbers.is_empty() {
+        check_defs(machine, defs, clobbers)
+    } else {
+        Ok(())
+    }
+}
+
+/// Whether a location of the operand's class meets its constraint.
+#[inline]
+fn meets(constraint: Constraint, loc: Loc, registers: RegSet, uses: &[Loc]) -> bool {
+    let Some(reg) = loc.reg() else { return !constraint.needs_register() };
+    match constraint {
+        Constraint::Register | Constraint::Any => true,
+        Constraint::Stack => false,
+        Constraint::Fixed(fixed) => reg == fixed,
+        Constraint::Limit(n) => registers.iter().take(n.into()).any(|allowed| allowed == reg),
+        Constraint::Tie(to) => uses.get(usize::from(to)) == Some(&loc),
+    }
+}
+
+fn check_defs(machine: &Machine, defs: &[Loc], clobbers: RegSet) -> Result<(), Complaint> {
     let mut written = RegSet::EMPTY;
     let mut slots = smallvec::SmallVec::<[Loc; 4]>::new();
     let collision = |loc: Loc, with: &str| {
@@ -87,7 +82,7 @@ fn check_inst(
     };
     for &loc in defs {
         match loc.reg() {
-            Some(reg) if function.clobbers(inst).contains(reg) => {
+            Some(reg) if clobbers.contains(reg) => {
                 return collision(loc, "which this instruction clobbers");
             }
             Some(reg) if written.contains(reg) => return collision(loc, "and so is another"),

@@ -3,9 +3,10 @@
 mod constraints;
 mod needs;
 mod prover;
+mod ranges;
 mod structure;
 
-pub use structure::check_ranges;
+pub use ranges::check_ranges;
 
 use super::Cause;
 use crate::code::{FunctionCode, Step, Storage};
@@ -34,12 +35,13 @@ pub struct Route {
 }
 
 pub enum Objection {
+    /// Code that fails `check_ranges` always has one, though not one that can be shown.
     Flaw(Flaw),
     /// The use at the end of this route reads a wrong value.
     WrongValue(Route),
 }
 
-/// One function with its code, whose ranges have been checked.
+/// One function with its code.
 #[derive(Clone, Copy)]
 pub struct Claim<'a> {
     pub function: &'a Function,
@@ -61,21 +63,17 @@ impl<'a> Claim<'a> {
             function: self.function,
             code: self.code,
             postorder: &structure.postorder,
+            is_chained: &structure.is_chained,
             scratch,
+            last_location: structure.last_location,
+            has_wide_slots: self.machine.has_wide_slots(),
         }
     }
 }
 
 impl Checker {
     pub fn check(&mut self, claim: Claim) -> Result<(), Objection> {
-        let Claim { function, machine, code, storage } = claim;
-        self.structure.check(function, code).map_err(Objection::Flaw)?;
-        if storage == Storage::Machine {
-            for &block in self.structure.postorder.iter().rev() {
-                constraints::check_block(function, machine, code, block as usize)
-                    .map_err(Objection::Flaw)?;
-            }
-        }
+        self.structure.check(claim).map_err(Objection::Flaw)?;
         let proof = self.prover.prove(claim.problem(&self.structure));
         proof.map_err(|refutation| Objection::WrongValue(route(claim, refutation)))
     }
@@ -92,7 +90,7 @@ impl Checker {
     ) -> bool {
         // Each answer costs a proof, and a join may have thousands of edges.
         const EDGES_ASKED: usize = 4;
-        let _ = self.structure.check(claim.function, claim.code);
+        let _ = self.structure.check(claim);
         let problem = claim.problem(&self.structure);
         let enters =
             |&&from: &&u32| from != except && claim.code.successors(from as usize).contains(&block);

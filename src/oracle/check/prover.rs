@@ -16,12 +16,11 @@
 //! do not affect each other, so each block passes on only the ones that are new to it. The proof
 //! is exact: a need breaks if and only if some path reads another value than the source does.
 
-use super::needs::{Broken, Need, Needs, Place, Value};
+use super::needs::{Broken, KNOWN, Need, Needs, Place};
 use crate::buffers::refill;
 use crate::code::{Edit, FunctionCode, Step};
 use crate::ir::{Function, Inst, Op, Time, Var};
 use crate::target::{Loc, RegSet};
-use rustc_hash::FxHashMap;
 
 const NIL: u32 = u32::MAX;
 /// Marks a tag that is the position of a use in the code's locations, and not a fact.
@@ -47,8 +46,13 @@ pub struct Problem<'a> {
     pub function: &'a Function,
     pub code: &'a FunctionCode,
     pub postorder: &'a [u32],
+    /// The blocks in `postorder` whose needs can stay open for the next one. May be empty.
+    pub is_chained: &'a [bool],
     /// The scratch registers; `None` if the locations are variables, which nothing destroys.
     pub scratch: Option<RegSet>,
+    /// No location of the code comes after this one.
+    pub last_location: Loc,
+    pub has_wide_slots: bool,
 }
 
 /// Blocks of the code that lead from a broken need to the use that raised it.
@@ -63,25 +67,31 @@ pub struct Prover {
     needs: Needs,
     facts: Vec<Fact>,
     states: Vec<BlockState>,
-    constants: FxHashMap<u64, u32>,
     detached: Vec<u32>,
 }
 
 impl Prover {
     pub fn prove(&mut self, problem: Problem) -> Result<(), Refutation> {
-        self.solve(problem, None).map_err(|(block, Broken(mut tag))| {
-            let mut blocks = vec![block];
-            while tag & FROM_USE == 0 {
-                blocks.push(self.facts[tag as usize].block);
-                tag = self.facts[tag as usize].need.tag;
-            }
-            Refutation { blocks, location: (tag - FROM_USE) as usize }
-        })
+        if self.solve(problem, None).is_ok() {
+            return Ok(());
+        }
+        // The path is read from the facts, so this time every block must leave some.
+        self.solve(Problem { is_chained: &[], ..problem }, None).map_err(
+            |(block, Broken(mut tag))| {
+                let mut blocks = vec![block];
+                while tag & FROM_USE == 0 {
+                    blocks.push(self.facts[tag as usize].block);
+                    tag = self.facts[tag as usize].need.tag;
+                }
+                Refutation { blocks, location: (tag - FROM_USE) as usize }
+            },
+        )
     }
 
     /// Whether `loc` holds `var` at the end of a block of the code, on every path.
     pub fn holds_after(&mut self, problem: Problem, block: u32, loc: Loc, var: Var) -> bool {
-        let need = Need { place: Place::of(loc), value: Value::of(var), tag: FROM_USE };
+        let need = Need { place: loc.into(), value: var.into(), tag: FROM_USE };
+        let problem = Problem { last_location: problem.last_location.max(loc), ..problem };
         self.solve(problem, Some((block, need))).is_ok()
     }
 
@@ -91,19 +101,20 @@ impl Prover {
         problem: Problem,
         question: Option<(u32, Need)>,
     ) -> Result<(), (u32, Broken)> {
-        self.needs.prepare(problem.function.var_count());
+        let last_alias = problem.last_location.with_cells(2).aliases().last();
+        self.needs
+            .prepare(last_alias.unwrap_or(problem.last_location), problem.function.var_count());
         self.facts.clear();
-        self.constants.clear();
         refill(
             &mut self.states,
             problem.code.blocks.len(),
             BlockState { newest_fact: NIL, seen_facts: NIL },
         );
         loop {
-            let known = self.facts.len();
-            for &block in problem.postorder {
+            let (known, mut has_needs) = (self.facts.len(), false);
+            for (position, &block) in problem.postorder.iter().enumerate() {
                 let is_first_visit = self.states[block as usize].seen_facts == NIL;
-                if !self.gather(problem.code, block) && !is_first_visit {
+                if !(self.gather(problem.code, block) | has_needs | is_first_visit) {
                     continue;
                 }
                 if let Some((_, need)) =
@@ -111,9 +122,11 @@ impl Prover {
                 {
                     self.needs.add(need);
                 }
-                self.walk(problem, block, is_first_visit && question.is_none())
-                    .map_err(|broken| (block, broken))?;
-                self.record(block);
+                self.walk(problem, block, is_first_visit && question.is_none());
+                has_needs = problem.is_chained.get(position) == Some(&true);
+                if !has_needs {
+                    self.record(block).map_err(|broken| (block, broken))?;
+                }
             }
             if self.facts.len() == known {
                 return Ok(());
@@ -140,139 +153,121 @@ impl Prover {
 
     /// Keeps the open needs that the start of this block did not have yet.
     #[inline]
-    fn record(&mut self, block: u32) {
-        let newest = &mut self.states[block as usize].newest_fact;
+    fn record(&mut self, block: u32) -> Result<(), Broken> {
+        let (newest, first_new) = (&mut self.states[block as usize].newest_fact, self.facts.len());
         let mut known = *newest;
         while let Some(fact) = self.facts.get(known as usize) {
-            self.needs.remove(fact.need.place, fact.need.value);
+            self.needs.add(Need { tag: KNOWN, ..fact.need });
             known = fact.older_in_block;
         }
         self.needs.drain(|need| {
             let older_in_block = std::mem::replace(newest, self.facts.len() as u32);
             self.facts.push(Fact { need, block, older_in_block });
-        });
+        })?;
+        // Before the prologue every variable is undefined, and no location holds a constant.
+        let at_the_start = if block == 0 { &self.facts[first_new..] } else { &[] };
+        let unmet = at_the_start.iter().find(|fact| !self.needs.is_variable(fact.need.value));
+        unmet.map_or(Ok(()), |fact| Err(Broken(fact.need.tag)))
     }
 
-    fn intern(&mut self, bits: u64) -> u32 {
-        let next = self.constants.len() as u32;
-        *self.constants.entry(bits).or_insert(next)
-    }
-
-    fn walk(&mut self, problem: Problem, block: u32, raise_uses: bool) -> Result<(), Broken> {
+    fn walk(&mut self, problem: Problem, block: u32, raise_uses: bool) {
         let Problem { function, code, .. } = problem;
         let source = code.blocks[block as usize].origin;
         // The source's instructions from here on are behind us.
         let mut passed = source.map_or(Function::PROLOGUE, |source| function.terminator(source));
-        for &step in code.steps[code.step_ids(block as usize)].iter().rev() {
-            match step {
-                Step::Edit(Edit::Move { to, from }) => {
-                    self.before_write(to, Place::of(from), None)?
+        for step in code.steps[code.step_ids(block as usize)].iter().rev() {
+            if let Step::Edit(Edit::Move { to, from }) = *step {
+                self.before_write(problem, to, from.into());
+            } else if let Step::Inst { origin, first } = *step {
+                if function.op(origin).must_run() {
+                    self.before_renames(function, origin + 1, passed);
+                    passed = origin;
                 }
-                Step::Edit(Edit::Const { to, bits }) => {
-                    let constant = Place::constant(self.intern(bits));
-                    self.before_write(to, constant, None)?;
-                }
-                Step::Undef(to) => self.before_write(to, Place::NOWHERE, None)?,
-                Step::Inst { origin, first } => {
-                    if function.op(origin).must_run() {
-                        self.before_renames(function, origin + 1, passed)?;
-                        passed = origin;
-                    }
-                    self.before_inst(problem, origin, first, raise_uses)?;
-                }
+                self.before_inst(problem, origin, first, raise_uses);
+            } else {
+                self.before_rare_step(problem, *step);
             }
         }
-        match source {
-            Some(Function::ENTRY) => self.needs.before_prologue(),
-            Some(source) => self.before_renames(function, function.first_inst(source), passed),
-            None => Ok(()),
+        if let Some(source) = source {
+            self.before_renames(function, function.first_inst(source), passed);
+        }
+    }
+
+    fn before_rare_step(&mut self, problem: Problem, step: Step) {
+        if let Step::Edit(Edit::Const { to, bits }) = step {
+            let (constant, _) = self.needs.constant(bits);
+            self.before_write(problem, to, constant);
+        } else if let Step::Undef(to) = step {
+            self.before_write(problem, to, self.needs.nowhere());
         }
     }
 
     #[inline]
-    fn before_write(
-        &mut self,
-        to: Loc,
-        source: Place,
-        defined: Option<Value>,
-    ) -> Result<(), Broken> {
-        if to.is_slot() {
-            to.aliases()
-                .try_for_each(|alias| self.needs.before_write(alias, Place::NOWHERE, None))?;
+    fn destroy_aliases(&mut self, problem: Problem, of: Loc) {
+        if problem.has_wide_slots {
+            let nowhere = self.needs.nowhere();
+            of.aliases().for_each(|alias| self.needs.before_write(alias.into(), nowhere));
         }
-        self.needs.before_write(to, source, defined)
+    }
+
+    #[inline(always)]
+    fn before_write(&mut self, problem: Problem, to: Loc, source: Place) {
+        self.destroy_aliases(problem, to);
+        self.needs.before_write(to.into(), source);
     }
 
     /// Goes back over the source's copies and constants in `first..end`, which the code lacks.
-    #[inline]
-    fn before_renames(
-        &mut self,
-        function: &Function,
-        first: Inst,
-        end: Inst,
-    ) -> Result<(), Broken> {
+    #[inline(always)]
+    fn before_renames(&mut self, function: &Function, first: Inst, end: Inst) {
         for inst in (first.raw()..end.raw()).rev().map(Inst::from_raw) {
+            let defs = function.defs(inst);
             if let Op::Const(bits) = function.op(inst) {
-                let detached = self.needs.detach(Value::of(function.defs(inst)[0].var));
-                let constant = Value::constant(self.intern(bits));
-                self.needs.before_assignment(detached, Some(constant))?;
+                let (detached, (_, constant)) =
+                    (self.needs.detach(defs[0].var.into()), self.needs.constant(bits));
+                self.needs.before_assignment(detached, constant);
                 continue;
             }
             self.detached.clear();
-            self.detached.extend(
-                function.defs(inst).iter().map(|def| self.needs.detach(Value::of(def.var))),
-            );
+            self.detached.extend(defs.iter().map(|def| self.needs.detach(def.var.into())));
             for (&detached, read) in self.detached.iter().zip(function.uses(inst)) {
-                self.needs.before_assignment(detached, Some(Value::of(read.var)))?;
+                self.needs.before_assignment(detached, read.var.into());
             }
         }
-        Ok(())
     }
 
     /// The phases of an instruction, last first.
-    #[inline]
-    fn before_inst(
-        &mut self,
-        problem: Problem,
-        inst: Inst,
-        first: u32,
-        raise_uses: bool,
-    ) -> Result<(), Broken> {
+    #[inline(always)]
+    fn before_inst(&mut self, problem: Problem, inst: Inst, first: u32, raise_uses: bool) {
         let Problem { function, code, scratch, .. } = problem;
         let (def_locs, use_locs) = code.operands(function, inst, first);
         let (defs, uses) = (function.defs(inst), function.uses(inst));
+        let (nowhere, mut has_early_defs) = (self.needs.nowhere(), false);
         if let Op::Const(bits) = function.op(inst) {
-            let constant = Place::constant(self.intern(bits));
-            self.before_write(def_locs[0], constant, None)?;
+            let (constant, _) = self.needs.constant(bits);
+            self.before_write(problem, def_locs[0], constant);
         } else {
             // Of two results in one location the later wins, as on the machine.
             for (def, &loc) in defs.iter().zip(def_locs).rev() {
-                self.before_write(loc, Place::NOWHERE, Some(Value::of(def.var)))?;
-            }
-            for def in defs {
-                let detached = self.needs.detach(Value::of(def.var));
-                self.needs.before_assignment(detached, None)?;
+                self.destroy_aliases(problem, loc);
+                self.needs.before_def(loc.into(), def.var.into());
+                has_early_defs |= def.time == Time::Early;
             }
         }
         let clobbers = scratch.map_or(RegSet::EMPTY, |scratch| scratch | function.clobbers(inst));
-        clobbers
-            .iter()
-            .try_for_each(|reg| self.needs.before_write(reg.into(), Place::NOWHERE, None))?;
+        clobbers.iter().for_each(|reg| self.needs.before_write(Loc::from(reg).into(), nowhere));
         if !raise_uses {
-            return Ok(());
+            return;
         }
-        let has_early_defs = defs.iter().any(|def| def.time == Time::Early);
         for ((read, &loc), position) in uses.iter().zip(use_locs).zip(first + defs.len() as u32..) {
             let is_late = read.time == Time::Late;
-            let is_lost = (is_late || has_early_defs) && scratch.is_some() && {
+            let is_lost = (is_late | has_early_defs) && scratch.is_some() && {
                 let mut before_it =
                     defs.iter().zip(def_locs).filter(|(def, _)| is_late || def.time == Time::Early);
                 before_it.any(|(_, written)| written.overlaps(loc))
                     || (is_late && !(clobbers & loc).is_empty())
             };
-            let place = if is_lost { Place::NOWHERE } else { Place::of(loc) };
-            self.needs.add(Need { place, value: Value::of(read.var), tag: FROM_USE | position });
+            let place = if is_lost { nowhere } else { loc.into() };
+            self.needs.add(Need { place, value: read.var.into(), tag: FROM_USE | position });
         }
-        Ok(())
     }
 }

@@ -1,67 +1,49 @@
 //! Verifies what target code claims about its blocks and instructions against the source.
 
-use super::Flaw;
+use super::{Claim, Flaw, check_ranges, constraints};
 use crate::buffers::refill;
 use crate::code::{Edit, FunctionCode, Step, Storage};
-use crate::ir::{Block, Function, Op};
+use crate::ir::{Block, Function, Inst, Op};
 use crate::oracle::Cause;
-use crate::target::{Loc, Machine, Reg};
+use crate::target::{Loc, Reg};
 
-/// Checks that everything the code names exists. All other judges index by these numbers.
-pub fn check_ranges(
-    function: &Function,
-    machine: &Machine,
-    code: &FunctionCode,
-    storage: Storage,
-) -> Result<(), String> {
-    let first_unknown_register = machine.register_count();
-    let slot_limit =
-        if storage == Storage::Machine { Loc::slot(Loc::SLOT_LIMIT) } else { Loc::NONE };
-    let check = |loc: Loc| match loc {
-        _ if !(first_unknown_register..Reg::LIMIT).contains(&loc.key()) && loc < slot_limit => {
-            Ok(())
-        }
-        Loc::NONE => Err("an operand has no location".to_string()),
-        _ if loc.is_slot() => Err(format!("slot numbers stay below {}", Loc::SLOT_LIMIT)),
-        _ => Err(format!("the machine has no register {loc:?}")),
-    };
-    code.locations.iter().try_for_each(|&loc| check(loc))?;
-    for step in &code.steps {
-        match *step {
-            Step::Edit(Edit::Move { to, from }) => check(to).and(check(from))?,
-            Step::Edit(Edit::Const { to, .. }) | Step::Undef(to) => check(to)?,
-            Step::Inst { origin, first } => {
-                if origin.index() >= function.inst_count()
-                    || first as usize + function.operand_ids(origin).len() > code.locations.len()
-                {
-                    return Err("an instruction is not one of the source's".into());
-                }
-            }
-        }
-    }
-    let is_known = |origin: Block| origin.index() < function.block_count();
-    if code.blocks.is_empty()
-        || code.targets.iter().any(|&target| target as usize >= code.blocks.len())
-        || !code.blocks.iter().all(|block| block.origin.is_none_or(is_known))
-    {
-        return Err("a block does not exist".into());
-    }
-    Ok(())
-}
-
-#[derive(Default)]
 pub struct Structure {
+    /// No register of a machine, and no slot of the code, comes after this one.
+    pub last_location: Loc,
     /// The reachable blocks of the code, each after its successors but for back edges.
     pub postorder: Vec<u32>,
-    seen: Vec<bool>,
+    /// For each of those, whether the next in `postorder` has the only edge into it.
+    pub is_chained: Vec<bool>,
+    /// The number of edges into each block.
+    entries: Vec<u32>,
     stack: Vec<(u32, u32)>,
     /// For an added block, the source block at the end of its chain of jumps.
     leads_to: Vec<Option<Block>>,
     chain: Vec<usize>,
 }
 
+const LAST_REGISTER: Reg = Reg::new(Reg::LIMIT - 1);
+
+impl Default for Structure {
+    fn default() -> Self {
+        let (postorder, is_chained, entries, stack, leads_to, chain) = Default::default();
+        Self {
+            last_location: LAST_REGISTER.into(),
+            postorder,
+            is_chained,
+            entries,
+            stack,
+            leads_to,
+            chain,
+        }
+    }
+}
+
 impl Structure {
-    pub fn check(&mut self, function: &Function, code: &FunctionCode) -> Result<(), Flaw> {
+    pub fn check(&mut self, claim @ Claim { function, code, .. }: Claim) -> Result<(), Flaw> {
+        if !claim.blocks_exist() {
+            return Err(out_of_range());
+        }
         self.search(code);
         self.leads_to.clear();
         self.leads_to.extend(code.blocks.iter().map(|block| block.origin));
@@ -72,29 +54,44 @@ impl Structure {
         if code.blocks[0].origin != Some(Function::ENTRY) || !starts_right {
             return Err(changed(0, None, "the function does not start with its prologue".into()));
         }
+        let mut last = code.locations.iter().copied().fold(LAST_REGISTER.into(), Loc::max);
         for position in (0..self.postorder.len()).rev() {
             let block = self.postorder[position] as usize;
-            check_instructions(function, code, block)?;
+            last = last.max(check_steps(claim, block)?);
             self.check_edges(function, code, block)?;
         }
-        Ok(())
+        self.last_location = last;
+        // The constraints have vouched for the registers of reachable blocks.
+        let is_vouched_for = self.postorder.len() == code.blocks.len() && last < claim.slot_limit();
+        if is_vouched_for { Ok(()) } else { check_ranges(claim).map_err(|_| out_of_range()) }
     }
 
     fn search(&mut self, code: &FunctionCode) {
         self.postorder.clear();
-        refill(&mut self.seen, code.blocks.len(), false);
-        self.seen[0] = true;
+        self.is_chained.clear();
+        refill(&mut self.entries, code.blocks.len(), 0);
+        self.entries[0] = 2;
         self.stack.push((0, 0));
+        // A block that ends right before another is that one's child in the search.
+        let mut has_just_ended = false;
         while let Some((block, taken)) = self.stack.last_mut() {
             let Some(&next) = code.successors(*block as usize).get(*taken as usize) else {
+                self.is_chained.last_mut().into_iter().for_each(|last| *last = has_just_ended);
+                self.is_chained.push(false);
                 self.postorder.push(*block);
                 self.stack.pop();
+                has_just_ended = true;
                 continue;
             };
             *taken += 1;
-            if !std::mem::replace(&mut self.seen[next as usize], true) {
+            self.entries[next as usize] += 1;
+            if self.entries[next as usize] == 1 {
                 self.stack.push((next, 0));
+                has_just_ended = false;
             }
+        }
+        for (is_chained, &block) in self.is_chained.iter_mut().zip(&self.postorder) {
+            *is_chained &= self.entries[block as usize] == 1;
         }
     }
 
@@ -144,43 +141,68 @@ impl Structure {
     }
 }
 
-fn check_instructions(function: &Function, code: &FunctionCode, block: usize) -> Result<(), Flaw> {
-    let source = code.blocks[block].origin;
+/// The order of a block's instructions, and their constraints. Returns the last location of an edit.
+fn check_steps(claim @ Claim { function, code, .. }: Claim, block: usize) -> Result<Loc, Flaw> {
+    let (source, ids) = (code.blocks[block].origin, code.step_ids(block));
     let mut expected = source
-        .into_iter()
-        .flat_map(|source| function.insts(source))
+        .map_or(0..0, |source| {
+            function.first_inst(source).raw()..function.terminator(source).raw() + 1
+        })
+        .map(Inst::from_raw)
         .filter(|&inst| function.op(inst).must_run());
-    let mut next = expected.next();
-    for id in code.step_ids(block) {
-        let origin = match code.steps[id] {
-            _ if next.is_none() && source.is_some() => {
-                return Err(changed(block, Some(id), "this follows the block's terminator".into()));
+    let (mut next, mut last) = (expected.next(), Loc::from(LAST_REGISTER));
+    let has_constraints = claim.storage == Storage::Machine;
+    for (step, id) in code.steps[ids.clone()].iter().zip(ids) {
+        let flaw = |(cause, message)| Flaw { cause, block, step: Some(id), message };
+        if next.is_none() & source.is_some() {
+            return Err(changed(block, Some(id), "this follows the block's terminator".into()));
+        }
+        if let Step::Edit(Edit::Move { to, from }) = *step {
+            last = last.max(to.max(from));
+            if has_constraints {
+                constraints::check_move(claim.machine, to, from).map_err(flaw)?;
             }
-            Step::Inst { origin, .. } if next == Some(origin) => {
+        } else if let Step::Inst { origin, first } = *step {
+            if next == Some(origin) {
                 next = expected.next();
-                continue;
+            } else if origin.index() >= function.inst_count() {
+                return Err(out_of_range());
+            } else if !matches!(function.op(origin), Op::Const(_)) {
+                return Err(changed(block, Some(id), unexpected(function, origin, next)));
             }
-            Step::Inst { origin, .. } if !matches!(function.op(origin), Op::Const(_)) => origin,
-            _ => continue,
-        };
-        let found = function.op(origin).name();
-        let message = match next.map(|next| function.op(next).name()) {
-            Some(wanted) if wanted == found => format!("the source runs another `{found}` here"),
-            Some(wanted) => format!("the source runs `{wanted}` here, not `{found}`"),
-            None => format!(
-                "a block that the source does not have holds only moves and a jump, not `{found}`"
-            ),
-        };
-        return Err(changed(block, Some(id), message));
+            let placed = code
+                .locations
+                .get(first as usize..first as usize + function.operand_ids(origin).len());
+            let placed = placed.ok_or_else(out_of_range)?;
+            if has_constraints {
+                constraints::check_inst(function, claim.machine, origin, placed).map_err(flaw)?;
+            }
+        } else if let Step::Edit(Edit::Const { to, .. }) | Step::Undef(to) = *step {
+            last = last.max(to);
+            if has_constraints {
+                constraints::check_fill(claim.machine, to, matches!(step, Step::Edit(_)))
+                    .map_err(flaw)?;
+            }
+        }
     }
-    match next {
-        Some(missing) => Err(changed(
-            block,
-            None,
-            format!("this block lacks the source's `{}`", function.op(missing).name()),
-        )),
-        None => Ok(()),
+    let lacking = |inst| format!("this block lacks the source's `{}`", function.op(inst).name());
+    next.map_or(Ok(last), |missing| Err(changed(block, None, lacking(missing))))
+}
+
+#[cold]
+fn unexpected(function: &Function, found: Inst, wanted: Option<Inst>) -> String {
+    let found = function.op(found).name();
+    match wanted.map(|wanted| function.op(wanted).name()) {
+        Some(wanted) if wanted == found => format!("the source runs another `{found}` here"),
+        Some(wanted) => format!("the source runs `{wanted}` here, not `{found}`"),
+        None => format!(
+            "a block that the source does not have holds only moves and a jump, not `{found}`"
+        ),
     }
+}
+
+fn out_of_range() -> Flaw {
+    Flaw { cause: Cause::MalformedAnswer, ..changed(0, None, String::new()) }
 }
 
 fn changed(block: usize, step: Option<usize>, message: String) -> Flaw {

@@ -158,7 +158,7 @@ impl Comparison {
                     halt,
                     at,
                     steps: interpreter.engine.steps,
-                    cost: machine.engine.cost,
+                    cost: machine.engine.cost(),
                 });
             }
         }

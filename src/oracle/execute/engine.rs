@@ -94,7 +94,8 @@ pub struct Engine {
     pub site: u32,
     pub steps: u64,
     pub output: Vec<Printed>,
-    pub cost: Cost,
+    /// For each kind of overhead, and last for what is none.
+    costs: [u64; Overhead::ALL.len() + 1],
 }
 
 impl Engine {
@@ -105,8 +106,12 @@ impl Engine {
         self.output.clear();
         self.values.clear();
         self.values.extend(inputs);
-        (self.steps, self.drained_output, self.cost) = (0, 0, Cost::default());
+        (self.steps, self.drained_output, self.costs) = Default::default();
         self.enter(image, image.main);
+    }
+
+    pub fn cost(&self) -> Cost {
+        Cost { counts: std::array::from_fn(|kind| self.costs[kind]) }
     }
 
     /// Forgets the output so far, which still counts towards the limit.
@@ -167,13 +172,12 @@ impl Engine {
             }};
         }
         let mut count = |cost: Option<Overhead>| {
-            if let Some(kind) = cost {
-                self.cost.counts[kind as usize] += 1;
-            }
+            self.costs[cost.map_or(Overhead::ALL.len(), |kind| kind as usize)] += 1;
         };
+        let (actions, cells) = (&image.actions[..], &image.cells[..]);
         loop {
             pc += 1;
-            match image.actions[pc - 1] {
+            match actions[pc - 1] {
                 Action::Move { to, from, cost } => {
                     frame[to as usize] = frame[from as usize];
                     count(cost);
@@ -183,8 +187,8 @@ impl Engine {
                     count(cost);
                 }
                 Action::Copy { first, count } => {
-                    let (to, from) = image.cells[first as usize..][..2 * count as usize]
-                        .split_at(count as usize);
+                    let (to, from) =
+                        cells[first as usize..][..2 * count as usize].split_at(count as usize);
                     self.staged.clear();
                     self.staged.extend(from.iter().map(|&cell| frame[cell as usize]));
                     to.iter()
@@ -205,6 +209,16 @@ impl Engine {
                     begin!(site);
                     let result = binary(op, read!(site, 0, a), read!(site, 1, b));
                     frame[to as usize] = Cell::of(result.inspect_err(|_| self.site = site)?);
+                }
+                Action::Mix { site, first, count, to, ty } => {
+                    begin!(site);
+                    let mut state = 0;
+                    for (index, &cell) in
+                        cells[first as usize..][..count as usize].iter().enumerate()
+                    {
+                        state = stir(state, read!(site, index, cell));
+                    }
+                    frame[to as usize] = Cell::of(mixed(state, 0, ty));
                 }
                 Action::Jump { site, edges } => {
                     begin!(site);

@@ -6,7 +6,7 @@
 use crate::buffers::span;
 use crate::code::{Code, Edit, FunctionCode, Overhead, Step, Storage};
 use crate::ir::{Binary, Func, Function, Inst, Op, Program, Time, Type};
-use crate::target::{Loc, Machine, RegSet};
+use crate::target::{Loc, Machine, Reg, RegSet};
 
 /// The cell of every frame that always holds poison.
 pub const POISON_CELL: u32 = 0;
@@ -51,6 +51,14 @@ pub enum Action {
         condition: u32,
         edges: u32,
     },
+    /// A `mix` with one result: `count` uses in [`Image::cells`].
+    Mix {
+        site: u32,
+        first: u32,
+        count: u32,
+        to: u32,
+        ty: Type,
+    },
     General(u32),
     /// A `const` that destroys other cells. Unlike other general instructions it burns no fuel.
     ConstWithClobbers(u32),
@@ -93,52 +101,42 @@ pub struct Image {
     frame: Frame,
 }
 
-/// Gives cells to the locations that a function mentions, however sparse their numbers are.
+/// Gives a cell to each register, and to each slot as it is met, however sparse their numbers are.
 #[derive(Default)]
 struct Frame {
     cell_of: Vec<u32>,
-    mentioned: Vec<Loc>,
-    registers: RegSet,
+    slots: Vec<Loc>,
+    registers: u32,
     has_wide_slots: bool,
 }
 
 impl Frame {
-    fn lay_out(&mut self, code: &FunctionCode) {
-        for loc in self.mentioned.drain(..) {
-            self.cell_of[loc.key()] = POISON_CELL;
-        }
-        (self.registers, self.has_wide_slots) = (RegSet::EMPTY, false);
-        code.locations.iter().for_each(|&loc| self.mention(loc));
-        for step in &code.steps {
-            if let Step::Edit(Edit::Move { to, .. } | Edit::Const { to, .. }) | Step::Undef(to) =
-                *step
-            {
-                self.mention(to);
-            }
+    fn start(&mut self, machine: &Machine) {
+        self.slots.drain(..).for_each(|slot| self.cell_of[slot.key()] = POISON_CELL);
+        (self.registers, self.has_wide_slots) =
+            (machine.register_count() as u32, machine.has_wide_slots());
+        if self.cell_of.is_empty() {
+            self.cell_of.extend(1..=Reg::LIMIT as u32);
         }
     }
 
     #[inline]
-    fn mention(&mut self, loc: Loc) {
-        if self.cell(loc) == POISON_CELL {
-            if self.cell_of.len() <= loc.key() {
-                self.cell_of.resize(loc.key() + 1, POISON_CELL);
-            }
-            self.mentioned.push(loc);
-            self.cell_of[loc.key()] = self.mentioned.len() as u32;
-            self.registers |= loc;
-            self.has_wide_slots |= loc.is_wide();
+    fn cell(&mut self, loc: Loc) -> u32 {
+        match self.cell_of.get(loc.key()) {
+            None | Some(&POISON_CELL) => self.add(loc),
+            Some(&cell) => cell,
         }
     }
 
-    #[inline]
-    fn cell(&self, loc: Loc) -> u32 {
-        self.cell_of.get(loc.key()).copied().unwrap_or(POISON_CELL)
+    fn add(&mut self, slot: Loc) -> u32 {
+        self.cell_of.resize(self.cell_of.len().max(slot.key() + 1), POISON_CELL);
+        self.slots.push(slot);
+        self.cell_of[slot.key()] = self.size();
+        self.size()
     }
 
-    /// The other cells that a write to `loc` destroys.
-    fn aliases(&self, loc: Loc) -> impl Iterator<Item = u32> {
-        loc.aliases().map(|alias| self.cell(alias)).filter(|&cell| cell != POISON_CELL)
+    fn size(&self) -> u32 {
+        self.registers + self.slots.len() as u32
     }
 }
 
@@ -208,7 +206,7 @@ impl Image {
         let scratch = (code.storage == Storage::Machine).then(|| machine.scratch());
         self.load(program, |image, func, function, routine| {
             let code = &code.functions[func.index()];
-            image.frame.lay_out(code);
+            image.frame.start(machine);
             for (block, data) in code.blocks.iter().enumerate() {
                 image.block_starts.push(image.actions.len() as u32);
                 let edges = (routine.first_edge + data.targets.start, data.targets.len());
@@ -225,7 +223,7 @@ impl Image {
             image
                 .edges
                 .extend(code.targets.iter().map(|&target| image.block_starts[target as usize]));
-            image.frame.mentioned.len()
+            image.frame.size() as usize
         });
     }
 
@@ -290,7 +288,7 @@ impl Image {
         self.actions.push(action);
         if self.frame.has_wide_slots {
             let poison = |to| Action::Move { to, from: POISON_CELL, cost: None };
-            self.actions.extend(self.frame.aliases(written).map(poison));
+            self.actions.extend(written.aliases().map(|alias| poison(self.frame.cell(alias))));
         }
     }
 
@@ -319,11 +317,13 @@ impl Image {
                     || defs.iter().zip(def_operands).any(overwrites));
             self.cells.push(if is_poisoned { POISON_CELL } else { self.frame.cell(loc) });
         }
-        for reg in (clobbers & self.frame.registers).iter() {
+        for reg in clobbers.iter() {
             self.cells.push(self.frame.cell(reg.into()));
         }
         if self.frame.has_wide_slots {
-            self.cells.extend(defs.iter().flat_map(|&def| self.frame.aliases(def)));
+            self.cells.extend(
+                defs.iter().flat_map(|def| def.aliases()).map(|alias| self.frame.cell(alias)),
+            );
         }
         self.cells.extend(defs.iter().map(|&def| self.frame.cell(def)));
     }
@@ -343,6 +343,10 @@ impl Image {
         let (defs, uses) = (function.defs(inst), function.uses(inst));
         let short = match (op, &self.cells[first_use as usize..], edge_count) {
             (Op::Binary(op), &[a, b, to], _) => Some(Action::Binary { site, op, to, a, b }),
+            (Op::Mix, all @ &[.., to], _) if defs.len() == 1 && all.len() == uses.len() + 1 => {
+                let (count, ty) = (uses.len() as u32, function.type_of(defs[0].var));
+                return Action::Mix { site, first: first_use, count, to, ty };
+            }
             (Op::Jump, [], 1) => Some(Action::Jump { site, edges }),
             (Op::Branch, &[condition], 2) => Some(Action::Branch { site, condition, edges }),
             (Op::Const(bits), &[to], _) => Some(Action::Const { to, bits, cost: None }),

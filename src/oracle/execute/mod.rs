@@ -49,8 +49,8 @@ impl Runner {
             self.engine.output.iter().try_for_each(|printed| printed.write(out))?;
             self.engine.drain_output();
             if halt != Halt::OutOfFuel || self.engine.steps == fuel {
-                let Engine { site, steps, cost, .. } = self.engine;
-                return Ok(Ending { halt, at: self.image.locate(site), steps, cost });
+                let (Engine { site, steps, .. }, cost) = (&self.engine, self.engine.cost());
+                return Ok(Ending { halt, at: self.image.locate(*site), steps: *steps, cost });
             }
         }
     }

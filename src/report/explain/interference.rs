@@ -24,14 +24,13 @@ impl<'a> Graph<'a> {
         let scope = Scope {
             classes: &split.vars().map(class).collect::<Vec<_>>(),
             included: &mut vec![true; split.var_count()],
-            temporaries: &[],
             destroyed: &[],
             crowd: usize::MAX,
         };
         let mut interference = Interference::default();
         interference.build(split, split_analysis, scope, &Rules::default());
         let sorted = |node| {
-            let mut neighbours = interference.neighbours(node).to_vec();
+            let mut neighbours = interference.neighbours[node as usize].to_vec();
             neighbours.sort_unstable();
             neighbours
         };

@@ -106,9 +106,9 @@ impl Workings {
 fn coalesced(case: &Case, harness: &mut Harness) -> Option<Vec<Vec<Vec<Var>>>> {
     let algorithm = Algorithm::named(&case.allocator).filter(|&it| it == Algorithm::Graph)?;
     let pipeline = &mut harness.pipeline;
-    let sets = case.program.functions().map(|(func, source)| {
+    let sets = case.program.functions().map(|(func, _)| {
         pipeline.allocate_built_in(case, func, algorithm).ok()?;
-        Some(pipeline.built_in.coalesced(pipeline.stages[func.index()].result(source).0))
+        Some(pipeline.built_in.coalesced())
     });
     sets.collect()
 }
