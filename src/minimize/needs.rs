@@ -12,9 +12,10 @@ use crate::harness::{Case, Judge, Split};
 use crate::ir::{DraftInst, Op, Type, Var};
 use crate::split::Layout;
 
-/// The instructions in all the variants that are tried for one feature, and the most variants.
-const EFFORT: usize = 2000;
-const VARIANTS: usize = 100;
+/// The more features a case has, the likelier some are accidents, so variants grow with their number.
+const VARIANTS_PER_FEATURE: usize = 40;
+/// The most instructions in all the variants that are tried for one feature.
+const EFFORT: usize = 4000;
 
 /// Adapter blocks at the end of a function put it out of order, too.
 pub fn features_in(case: &Case) -> Features {
@@ -58,13 +59,14 @@ fn variants_without(case: &Case, feature: Feature) -> Vec<Case> {
     let room = case.machine.class(Type::INT).registers.len();
     let variant = |number: usize| {
         let (mut sketch, mut dice) = (sketch.clone(), Dice::new(number as u64));
-        for _ in 0..dice.between(1, 4) {
+        for _ in 0..dice.between(1, 6) {
             let part = dice.below(sketch.parts.len());
             disturb(&mut sketch.parts[part], room, &mut dice);
         }
         sketch.build(case).filter(|it| (features_in(&it) - present).is_empty())
     };
-    let variants = (0..VARIANTS.min(EFFORT / case.program.size().max(1))).filter_map(variant);
+    let wanted = VARIANTS_PER_FEATURE * present.iter().count();
+    let variants = (0..wanted.min(EFFORT / case.program.size().max(1))).filter_map(variant);
     let all = std::iter::once(case.clone()).chain(variants);
     all.filter_map(|case| without(&case, feature.into())).collect()
 }

@@ -42,9 +42,15 @@ impl Group {
     /// unusual shape shows as many causes, and one complaint has many ways to come about.
     fn might_explain(&self, allocator: &str, failure: &Failure, features: Features) -> bool {
         let (own, unusual) = (&self.failure, self.needs.leaves() - COMMON);
+        // Two unusual shapes together are rare enough to stand for one bug, wherever it panics.
+        let may_differ = match unusual.iter().count() {
+            0 => false,
+            1 => own.site == failure.site,
+            _ => true,
+        };
         let is_alike = own.is_like(failure)
             || failure.also.contains(&own.cause)
-            || (!unusual.is_empty() && own.kind() == failure.kind() && own.site == failure.site);
+            || (may_differ && own.kind() == failure.kind());
         let has_features = (self.needs - features).is_empty()
             || (!(unusual & features).is_empty() && has_same_complaint(own, failure));
         is_alike && has_features && is_same_subject(&self.allocator, allocator)
