@@ -37,7 +37,7 @@ pub fn run(session: &Session, args: &MinimizeArgs) -> Outcome {
             &mut *judge,
             folder.as_ref(),
             &*interrupt_flag()?,
-            &[],
+            None,
         );
         note(explain_group(&group, &mut session.harness(), true));
         note(format_args!(

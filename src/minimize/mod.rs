@@ -10,7 +10,7 @@ mod passes;
 mod sketch;
 mod strip;
 
-pub use needs::{features_in, needed_features};
+pub use needs::{Probe, features_in};
 
 use crate::generate::Features;
 use crate::harness::{Case, Failure, Judge, Pipeline, Split, sample_inputs};

@@ -8,8 +8,8 @@ use super::sketch::{Part, Sketch};
 use super::{Failing, LONGEST_RUN, without};
 use crate::analysis::features_of;
 use crate::generate::{Dice, Feature, Features};
-use crate::harness::{Case, Judge, Split};
-use crate::ir::{DraftInst, Op, Type, Var};
+use crate::harness::{Case, Failure, Judge, Split};
+use crate::ir::{DraftBlock, DraftInst, Op, Type, Var};
 use crate::split::Layout;
 
 /// The more features a case has, the likelier some are accidents, so variants grow with their number.
@@ -25,32 +25,54 @@ pub fn features_in(case: &Case) -> Features {
     features
 }
 
-/// `is_other_bug` says whether a failing variant is to be put down to something else.
-pub fn needed_features(
-    failing: &Failing,
-    judge: &mut dyn Judge,
-    mut is_other_bug: impl FnMut(&Failing, &mut dyn Judge) -> bool,
-) -> Features {
-    let mut simplest = Case { fuel: failing.case.fuel.min(LONGEST_RUN), ..failing.case.clone() };
-    let mut needs = features_in(&simplest);
-    let (kind, site) = (failing.failure.kind(), &failing.failure.site);
-    for feature in (needs - Feature::Large).iter() {
-        if !needs.has(feature) {
-            continue;
+/// Asks of variants of a case whether they show one bug.
+pub struct Probe<'a> {
+    pub failure: &'a Failure,
+    pub judge: &'a mut dyn Judge,
+    /// Whether a variant's failure is to be put down to something else.
+    pub is_other_bug: &'a dyn Fn(&Failing, &mut dyn Judge) -> bool,
+}
+
+impl Probe<'_> {
+    /// The features that a minimized case needs.
+    pub fn needs_of(&mut self, case: &Case) -> Features {
+        let (mut simplest, mut needs) = (case.clone(), features_in(case));
+        for feature in (needs - Feature::Large).iter() {
+            if needs.has(feature)
+                && let Some(case) = self.first_failing(variants_without(&simplest, feature))
+            {
+                needs = (needs - feature) & features_in(&case);
+                simplest = case;
+            }
         }
-        let variants = variants_without(&simplest, feature);
-        judge.prefetch(&variants);
-        let survivor = variants.into_iter().find_map(|case| {
-            let failure = judge.judge(&case).failure()?;
-            let is_alike = failure.kind() == kind && failure.site == *site;
-            Some(Failing { case, failure }).filter(|it| is_alike && !is_other_bug(it, judge))
-        });
-        if let Some(Failing { case, .. }) = survivor {
-            needs = (needs - feature) & features_in(&case);
-            simplest = case;
-        }
+        needs
     }
-    needs
+
+    /// Drops the needs that the original case can do without: they were the minimizer's short cuts.
+    pub fn narrow(&mut self, needs: Features, original: &Case) -> Features {
+        if needs.leaves().iter().count() < 2 {
+            return needs;
+        }
+        let is_needed = |&feature: &Feature| {
+            feature == Feature::Large
+                || self.first_failing(variants_without(original, feature)).is_none()
+        };
+        let narrowed = needs.iter().filter(is_needed).collect();
+        // If the rest does not cure it, a second bug kept the variants failing.
+        let is_cured = self.first_failing(Vec::from_iter(without(original, narrowed))).is_none();
+        if is_cured { narrowed } else { needs }
+    }
+
+    fn first_failing(&mut self, mut cases: Vec<Case>) -> Option<Case> {
+        cases.iter_mut().for_each(|case| case.fuel = case.fuel.min(LONGEST_RUN));
+        self.judge.prefetch(&cases);
+        cases.into_iter().find_map(|case| {
+            let failing = Failing { failure: self.judge.judge(&case).failure()?, case };
+            let is_alike = failing.failure.kind() == self.failure.kind()
+                && failing.failure.site == self.failure.site;
+            (is_alike && !(self.is_other_bug)(&failing, self.judge)).then_some(failing.case)
+        })
+    }
 }
 
 /// The case itself without the feature comes first.
@@ -80,7 +102,7 @@ fn disturb(Part { draft, .. }: &mut Part, room: usize, dice: &mut Dice) {
     let (mut at_entry, mut here) = (Vec::new(), Vec::new());
     let fresh: Vec<Var> = (0..dice.between(1, room)).map(|_| draft.add_var(Type::INT)).collect();
     let some = |dice: &mut Dice| (known > 0).then(|| Var::new(dice.below(known)));
-    match dice.below(7) {
+    match dice.below(8) {
         0 => {
             at_entry.extend(fresh.iter().map(define));
             here.extend(fresh.chunks(1).map(read));
@@ -92,8 +114,18 @@ fn disturb(Part { draft, .. }: &mut Part, room: usize, dice: &mut Dice) {
             let uses: Vec<Var> = (0..dice.below(3)).filter_map(|_| some(dice)).collect();
             here.push(DraftInst::plain(Op::Mix, &[def], &uses));
         }
+        6 => return empty_terminator(&mut draft.blocks[block], fresh[0]),
         _ => dice.shuffle(&mut draft.blocks[block].successors),
     }
     draft.blocks[block].insts.splice(position..position, here);
     draft.blocks[0].insts.splice(1..1, at_entry);
+}
+
+/// Hands a terminator's operands and clobbers to an instruction before it.
+fn empty_terminator(block: &mut DraftBlock, selector: Var) {
+    if let Some(last) = block.insts.last_mut().filter(|last| last.op == Op::Switch) {
+        last.op = Op::Mix;
+        block.insts.push(DraftInst::plain(Op::Mix, &[selector], &[]));
+        block.insts.push(DraftInst::plain(Op::Switch, &[], &[selector]));
+    }
 }

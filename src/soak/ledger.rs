@@ -3,6 +3,7 @@
 use super::Soak;
 use super::outcome::{Breakdown, Group, Outcome, Tally};
 use super::triage::{Attribution, attribute, investigate, is_same_subject};
+use crate::fixture::Folder;
 use crate::generate::Features;
 use crate::harness::{Failure, Judge};
 use crate::minimize::{Failing, features_in};
@@ -123,9 +124,10 @@ impl<'a> Ledger<'a> {
             backoff.to_skip -= 1;
             return backoff.group;
         }
-        let group = investigate(&failing, judge, self.soak.folder.as_ref(), self.interrupt, groups);
+        let group =
+            investigate(&failing, judge, self.soak.folder.as_ref(), self.interrupt, Some(groups));
         let Some(position) = groups.iter().position(|earlier| earlier.covers(&group)) else {
-            return add(groups, Group { seconds_to_find, ..group });
+            return add(groups, Group { seconds_to_find, ..group }, self.soak.folder.as_ref());
         };
         let wasted = backoff.map_or(0, |position| self.backoffs.swap_remove(position).wasted) + 1;
         let Failing { case, failure } = *failing;
@@ -142,14 +144,24 @@ impl<'a> Ledger<'a> {
 }
 
 /// Adds a group, and merges into it those that would have been put down to it, had it come first.
-fn add(groups: &mut Vec<Group>, mut new: Group) -> usize {
+/// It shows the smallest of their examples.
+fn add(groups: &mut Vec<Group>, mut new: Group, folder: Option<&Folder>) -> usize {
     let position = groups.len();
     for earlier in groups.iter_mut().filter(|it| !it.is_known && it.merged_into.is_none()) {
-        if new.covers(earlier) && (new.needs - earlier.needs).is_empty() {
-            earlier.merged_into = Some(position);
-            earlier.discard_file();
-            new.occurrences += std::mem::take(&mut earlier.occurrences);
+        if !new.covers(earlier) || !(new.needs - earlier.needs).is_empty() {
+            continue;
         }
+        let occurrences = new.occurrences + std::mem::take(&mut earlier.occurrences);
+        let case_index = new.case_index.or(earlier.case_index).min(earlier.case_index);
+        let mut example = earlier.needing(new.needs);
+        earlier.merged_into = Some(position);
+        earlier.discard_file();
+        if example.instructions <= new.instructions && example.covers(&new) {
+            new.discard_file();
+            example.save(folder);
+            new = example;
+        }
+        (new.occurrences, new.case_index) = (occurrences, case_index);
     }
     groups.push(new);
     position

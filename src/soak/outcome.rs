@@ -109,7 +109,7 @@ pub struct Outcome {
     pub done: u64,
     pub seconds: f64,
     pub tally: Tally,
-    /// The known ones first, and then in case order.
+    /// The known ones first, and then in the order in which they were made.
     pub groups: Vec<Group>,
     /// By the position of a group: the first cases that were put down to it, for joining shards.
     pub first_failures: Vec<Vec<u64>>,
@@ -142,7 +142,11 @@ impl Outcome {
         self.groups.iter().filter(|group| group.is_known && group.occurrences > 0)
     }
 
+    /// In the order of their first cases.
     pub fn findings(&self) -> impl Iterator<Item = &Group> {
-        self.groups.iter().filter(|group| !group.is_known && group.merged_into.is_none())
+        let is_finding = |group: &&Group| !group.is_known && group.merged_into.is_none();
+        let mut findings: Vec<&Group> = self.groups.iter().filter(is_finding).collect();
+        findings.sort_by_key(|group| group.case_index);
+        findings.into_iter()
     }
 }

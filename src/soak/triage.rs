@@ -6,9 +6,7 @@ use crate::fixture::{self, Folder, Recorded, fixture_paths, read_text};
 use crate::generate::Feature::{Branches, Calls, Copies, Loops, ParallelCopies};
 use crate::generate::Features;
 use crate::harness::{Failure, Judge};
-use crate::minimize::{
-    Failing, features_in, minimize, needed_features, with_explicit_points, without,
-};
+use crate::minimize::{Failing, Probe, features_in, minimize, with_explicit_points, without};
 use crate::oracle::Cause;
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
@@ -131,6 +129,12 @@ impl Group {
         }
     }
 
+    /// This group's example, recorded with fewer needs and not yet saved.
+    pub fn needing(&self, needs: Features) -> Self {
+        let [old, new] = [self.needs, needs].map(|needs| format!("\n# needs: {needs}\n"));
+        Self { needs, fixture: self.fixture.replacen(&old, &new, 1), path: None, ..self.clone() }
+    }
+
     pub fn discard_file(&mut self) {
         // Another run that shares the folder may have removed it already.
         let _ = self.path.take().map(std::fs::remove_file);
@@ -146,16 +150,16 @@ fn alone(failing: &Failing, judge: &mut dyn Judge) -> Option<Failing> {
         .map(|failure| Failing { case: failing.case.clone(), failure })
 }
 
-/// Saves a failure, minimizes it, and replaces the saved case by the small one, unless one of the
-/// `earlier` groups covers that. The case's points must be explicit.
+/// Saves a failure, minimizes it, and replaces the saved case by the small one, unless an earlier
+/// group covers that. The case's points must be explicit.
 pub fn investigate(
     failing: &Failing,
     judge: &mut dyn Judge,
     folder: Option<&Folder>,
     stop: &AtomicBool,
-    earlier: &[Group],
+    groups_of_soak: Option<&[Group]>,
 ) -> Group {
-    let start = Instant::now();
+    let (start, earlier) = (Instant::now(), groups_of_soak.unwrap_or_default());
     let repeated = alone(failing, judge);
     let mut raw = Group {
         repeats: repeated.is_some(),
@@ -167,9 +171,20 @@ pub fn investigate(
     }
     let Some(repeated) = repeated else { return raw };
     let small = minimize(&repeated, judge, stop);
-    let needs = needed_features(&small, judge, |variant, judge| {
+    let is_other_bug = |variant: &Failing, judge: &mut dyn Judge| {
         matches!(attribute(variant.clone(), earlier, judge), Attribution::Known(_))
-    });
+    };
+    let mut probe = Probe { failure: &small.failure, judge, is_other_bug: &is_other_bug };
+    let mut needs = probe.needs_of(&small.case);
+    let is_new_with = |needs| {
+        !earlier
+            .iter()
+            .any(|it| it.repeats && it.might_explain(&small.case.allocator, &small.failure, needs))
+    };
+    // Outside a soak the small case alone decides, so that minimizing it again changes nothing.
+    if groups_of_soak.is_some() && is_new_with(needs) {
+        needs = probe.narrow(needs, &repeated.case);
+    }
     let Some(small) = alone(&small, judge) else { return raw };
     let mut group =
         Group { was_executed: raw.was_executed, ..Group::of(&small, Some(needs), judge) };

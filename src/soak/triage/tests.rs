@@ -99,7 +99,8 @@ fn a_group_with_fewer_features_takes_in_an_earlier_one() {
     let (second, _) = run(saving(), &[(&[Layout], MissingMove)], first.groups);
     assert_eq!(leaves(&second), [Layout.into()]);
     assert_eq!((second.groups[0].merged_into, second.groups[0].occurrences), (Some(1), 0));
-    assert_eq!(load_known(folder.path()).expect("the fixtures are valid").len(), 1);
+    let saved = load_known(folder.path()).expect("the fixtures are valid");
+    assert_eq!(Vec::from_iter(saved.iter().map(|group| group.needs)), [Layout.into()]);
 }
 
 #[test]
