@@ -6,7 +6,7 @@
 use crate::allocate::{BlockParameters, Form, Input};
 use crate::analysis::Analysis;
 use crate::buffers::{Partition, refill};
-use crate::ir::{Block, Function, Inst, Op, Type, Var};
+use crate::ir::{Block, Function, Inst, Op, Operand, Type, Var};
 use crate::target::Machine;
 
 const NONE: u32 = u32::MAX;
@@ -221,22 +221,28 @@ impl Reshaper {
     }
 
     fn write_insts(&mut self, source: Source, block: Block, out: &mut Function) {
-        let function = source.function;
-        for inst in function
-            .insts(block)
-            .filter(|&inst| !(source.form.ssa && function.op(inst) == Op::Copy))
-        {
-            let first = out.operands.len();
-            out.push_from(function, inst);
-            for (position, id) in (first..).zip(function.operand_ids(inst)) {
-                out.operands[position].var = self.name(self.operand_values[id], out);
+        let (function, first) = (source.function, out.operands.len());
+        let valued = |id: usize| Operand {
+            var: Var::from_raw(self.operand_values[id]),
+            ..function.operands[id]
+        };
+        for inst in function.insts(block) {
+            let op = function.op(inst);
+            if !(source.form.ssa && op == Op::Copy) {
+                let [defs, uses] = [function.def_ids(inst), function.use_ids(inst)];
+                let (clobbers, origin) = (function.clobbers(inst), function.origin(inst));
+                out.push(op, defs.map(valued), uses.map(valued), clobbers, origin);
             }
             if inst == Function::PROLOGUE {
                 for entry in source.analysis.liveness.entry_ids(Function::ENTRY) {
-                    let var = self.name(self.entry_values[entry], out);
-                    out.push_plain(Op::Undef, [var], []);
+                    out.push_plain(Op::Undef, [Var::from_raw(self.entry_values[entry])], []);
                 }
             }
+        }
+        // So far the operands hold values. One loop for the block is faster than one for each of
+        // its instructions.
+        for position in first..out.operands.len() {
+            out.operands[position].var = self.name(out.operands[position].var.raw(), out);
         }
     }
 

@@ -112,12 +112,15 @@ impl Lowered {
     ) -> Result<(), AllocError> {
         let (first, defs) = (self.operands.len() as u32, function.defs(inst).len());
         for (position, operand) in function.operands(inst).iter().enumerate() {
-            self.operands.push(Operand::new(
-                self.vregs[operand.var.index()],
-                lower_constraint(operand.constraint, defs, registers)?,
-                if position < defs { OperandKind::Def } else { OperandKind::Use },
-                if operand.time == Time::Early { OperandPos::Early } else { OperandPos::Late },
-            ));
+            let vreg = self.vregs[operand.var.index()];
+            let kind = if position < defs { OperandKind::Def } else { OperandKind::Use };
+            let pos =
+                if operand.time == Time::Early { OperandPos::Early } else { OperandPos::Late };
+            // The common case packs its bits without two jump tables.
+            self.operands.push(match operand.constraint {
+                Constraint::Register => Operand::new(vreg, OperandConstraint::Reg, kind, pos),
+                rarer => Operand::new(vreg, lower_constraint(rarer, defs, registers)?, kind, pos),
+            });
         }
         self.insts.push(InstData {
             operands: first..self.operands.len() as u32,

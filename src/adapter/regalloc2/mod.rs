@@ -8,7 +8,7 @@ use super::Subject;
 use crate::allocate::{AllocError, Allocation, Allocator, Form, Input};
 use crate::code::Edit;
 use crate::generate::{Feature, Features};
-use crate::ir::{Block, Constraint, Function};
+use crate::ir::{Block, Constraint, Function, Operand};
 use function::Lowered;
 use regalloc2::{Algorithm, Ctx, InstOrEdit, Output, RegAllocError, RegallocOptions};
 use registers::Registers;
@@ -88,7 +88,13 @@ impl Allocator for Regalloc2 {
             return Err(AllocError::Unsupported(reason.into()));
         }
         let exchange = self.run(input)?;
-        input.function.blocks().for_each(|block| exchange.read(input.function, block, output));
+        // The operands are in the same order on both sides.
+        for (loc, &answer) in output.locations.iter_mut().zip(&exchange.output.allocs) {
+            *loc = exchange.registers.location(answer);
+        }
+        for block in input.function.blocks() {
+            exchange.read_edits(input.function, block, output);
+        }
         Ok(())
     }
 
@@ -109,37 +115,30 @@ impl Allocator for Regalloc2 {
 }
 
 fn repeats_a_stack_use(function: &Function) -> bool {
+    let has_stack =
+        |operands: &[Operand]| operands.iter().any(|it| it.constraint == Constraint::Stack);
     let mut uses = function.all_insts().map(|inst| function.uses(inst));
-    uses.any(|uses| {
-        uses.iter().any(|read| read.constraint == Constraint::Stack)
-            && Features::of_repeats(uses).has(Feature::RepeatedStackUses)
-    })
+    has_stack(&function.operands)
+        && uses.any(|uses| {
+            has_stack(uses) && Features::of_repeats(uses).has(Feature::RepeatedStackUses)
+        })
 }
 
 impl Exchange<'_> {
-    fn read(&self, source: &Function, block: Block, allocation: &mut Allocation) {
+    fn read_edits(&self, source: &Function, block: Block, allocation: &mut Allocation) {
         let mut insts = source.insts(block);
         let mut next = insts.next();
         let lowered = regalloc2::Block::new(block.index());
         for step in self.output.block_insts_and_edits(self.function, lowered) {
-            match (step, next) {
-                (InstOrEdit::Edit(&regalloc2::Edit::Move { from, to }), _) => {
-                    let [from, to] = [from, to].map(|end| self.registers.location(end));
-                    match next {
-                        Some(inst) => allocation.edit_before(inst, Edit::Move { to, from }),
-                        None => allocation.edit_on_edge(block, 0, Edit::Move { to, from }),
-                    }
-                }
-                (InstOrEdit::Inst(lowered), Some(inst)) => {
-                    let locations = &mut allocation.locations[source.operand_ids(inst)];
-                    for (loc, &answer) in locations.iter_mut().zip(self.output.inst_allocs(lowered))
-                    {
-                        *loc = self.registers.location(answer);
-                    }
-                    next = insts.next();
-                }
-                // The jump that follows a one-way terminator.
-                (InstOrEdit::Inst(_), None) => {}
+            let InstOrEdit::Edit(&regalloc2::Edit::Move { from, to }) = step else {
+                next = insts.next();
+                continue;
+            };
+            let [from, to] = [from, to].map(|end| self.registers.location(end));
+            match next {
+                Some(inst) => allocation.edit_before(inst, Edit::Move { to, from }),
+                // Before the jump that follows a one-way terminator.
+                None => allocation.edit_on_edge(block, 0, Edit::Move { to, from }),
             }
         }
     }

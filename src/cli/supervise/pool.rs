@@ -214,7 +214,7 @@ impl Supervisor<'_> {
         let case = with_explicit_points(&fixture::parse(&sighting.fixture, None).ok()?.case);
         let failing = Failing { case, failure: sighting.failure.clone() };
         let mut judge = Isolated::new(self.session.timeout);
-        Some(investigate(&failing, &mut judge, self.soak.folder.as_ref(), self.interrupt, &[]))
+        Some(investigate(&failing, &mut judge, self.soak.folder.as_ref(), self.interrupt, None))
     }
 
     /// The finding for a death that no case repeats.

@@ -1,0 +1,161 @@
+//! regalloc2 as a subject: what is found in it, what is not, and the exported tests.
+#![cfg(feature = "regalloc2")]
+
+mod common;
+
+use common::{Ran, Scratch, files_in, project};
+use std::path::Path;
+use std::process::Command;
+
+const KNOWN: &str = "corpus/known/regalloc2";
+const ALLOCATORS: [&str; 2] = ["regalloc2-ion", "regalloc2-fast"];
+
+fn quoted(path: impl AsRef<Path>) -> String {
+    shell_words::quote(&path.as_ref().to_string_lossy()).into()
+}
+
+/// The `needs` line of each `wrong-code` finding of at most 12 instructions.
+fn needs_of_wrong_code(options: &str) -> Vec<String> {
+    let scratch = Scratch::new();
+    let report = scratch.run(&format!("fuzz --seed 1 --json {options}")).exits(1).json();
+    let findings = report["findings"].as_array().expect("a list").iter();
+    let small =
+        findings.filter(|it| it["kind"] == "wrong-code" && it["instructions"].as_u64() <= Some(12));
+    let needs = small.map(|finding| {
+        let fixture = scratch.read(finding["fixture"].as_str().expect("a path"));
+        fixture.lines().find_map(|line| line.strip_prefix("# needs: ")).expect("needs").into()
+    });
+    needs.collect()
+}
+
+#[test]
+fn each_bug_of_fastalloc_makes_one_group() {
+    let mut needs = needs_of_wrong_code("--allocator regalloc2-fast --cases 2000");
+    needs.sort();
+    assert_eq!(needs, ["layout", "stack-defs"]);
+}
+
+#[test]
+fn a_frequent_known_bug_does_not_hide_a_rarer_one() {
+    let known = quoted(project(&format!("{KNOWN}/fast-layout.bril")));
+    let options = format!("--allocator regalloc2-fast --cases 2000 --known {known}");
+    assert_eq!(needs_of_wrong_code(&options), ["stack-defs"]);
+}
+
+#[test]
+fn wrong_code_is_found_in_ion() {
+    let needs = needs_of_wrong_code("--allocator regalloc2-ion --cases 15000");
+    assert!(needs.iter().any(|needs| needs.contains("late-uses")), "{needs:?}");
+}
+
+#[test]
+fn the_findings_do_not_depend_on_the_number_of_workers() {
+    let findings = |jobs| {
+        let command =
+            format!("fuzz --allocator regalloc2-ion --seed 2 --cases 2500 --json --jobs {jobs}");
+        let report = Scratch::new().run(&command).exits(1).json();
+        let findings = report["findings"].as_array().expect("a list").iter();
+        Vec::from_iter(
+            findings.map(|it| ["fixture", "case_index", "occurrences"].map(|key| it[key].clone())),
+        )
+    };
+    assert_eq!(findings(1), findings(3));
+}
+
+/// With the shapes of the known bugs off, any finding would be the adapter's own.
+#[test]
+fn nothing_is_found_away_from_the_known_bugs() {
+    let splits = "--split none --split random --split blocks --layout in-place";
+    for (allocator, shapes) in [
+        ("regalloc2-ion", "repeated-uses,copies,several-ties,early-defs,late-uses"),
+        (
+            "regalloc2-fast",
+            "layout,stack-defs,any-defs,terminator-defs,repeated-uses,copies,any-uses,early-defs,late-uses",
+        ),
+    ] {
+        for machine in ["r4", "aarch64", "x86-64"] {
+            let options = format!("--allocator {allocator} --machine {machine} --without {shapes}");
+            let command = format!("fuzz --seed 1 --cases 500 --json {options} {splits}");
+            let report = Scratch::new().run(&command).exits(0).json();
+            assert_eq!(report["cases"], 500, "{options}");
+        }
+    }
+}
+
+#[test]
+fn a_soak_finds_only_what_is_known() {
+    for allocator in ALLOCATORS {
+        let options = format!("--allocator {allocator} --known {}", quoted(project(KNOWN)));
+        Scratch::new().run(&format!("fuzz --seed 1 --cases 3000 {options}")).exits(0);
+    }
+}
+
+#[test]
+fn what_regalloc2_rules_out_is_a_skip_with_its_reason() {
+    for (allocator, body, reason) in [
+        ("ion", "b[limit 3] = mix a;", "uneven-limits"),
+        ("ion", "b[tie 0] = mix a[R1];", "constrained-ties"),
+        ("ion", "b = id a; mix a[stack] b;", "a stack use beside another use"),
+        ("fast", "b[limit 2] = mix a;", "limits"),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("case.bril", format!("@main(a: int) {{ {body} }}"));
+        scratch
+            .run(&format!("check case.bril --allocator regalloc2-{allocator}"))
+            .exits(2)
+            .says(reason);
+    }
+}
+
+#[test]
+fn the_kept_tests_are_what_export_prints() {
+    let fixtures = files_in(KNOWN, "bril");
+    assert_eq!(fixtures.len(), files_in(KNOWN, "rs").len());
+    for fixture in fixtures {
+        let kept = std::fs::read_to_string(fixture.with_extension("rs")).expect("it is kept");
+        let exported = Scratch::new().run(&format!("export {}", quoted(&fixture))).exits(0);
+        assert_eq!(exported.stdout, kept, "{fixture:?}");
+    }
+}
+
+#[test]
+#[ignore = "builds a crate of its own"]
+fn exported_tests_fail_on_known_bugs_and_pass_on_right_code() {
+    let scratch = Scratch::new();
+    let mut modules = Vec::new();
+    for file in files_in(KNOWN, "rs") {
+        let stem = file.file_stem().expect("a name").to_string_lossy().replace('-', "_");
+        modules.push((format!("bug_{stem}"), std::fs::read_to_string(file).expect("it is there")));
+    }
+    let bugs = modules.len();
+    for (number, allocator) in (0..40).zip(ALLOCATORS.iter().cycle()) {
+        let program = scratch.run(&format!("gen --seed {number} --allocator {allocator}")).exits(0);
+        scratch.write("case.bril", program.stdout);
+        let options = format!("case.bril --allocator {allocator} --split none");
+        if scratch.run(&format!("check {options}")).status == 0 {
+            let test = scratch.run(&format!("export {options}")).exits(0).stdout;
+            modules.push((format!("right_{number}"), test));
+        }
+    }
+    assert!(modules.len() > bugs + 20);
+    let source = modules.iter().map(|(name, test)| format!("mod {name} {{\n{test}}}\n"));
+    scratch.write("lib.rs", source.collect::<String>()).write(
+        "Cargo.toml",
+        "package = { name = 'exported', edition = '2021' }\n\
+         lib = { path = 'lib.rs', doctest = false }\n\
+         dependencies = { regalloc2 = '=0.15.4' }\n",
+    );
+    let mut cargo = Command::new(env!("CARGO"));
+    cargo.args(["test", "--offline"]).current_dir(scratch.path("")).env_remove("CARGO_TARGET_DIR");
+    let ran = Ran::of(&mut cargo).says("test result");
+    for (name, _) in &modules {
+        let start = format!("test {name}::");
+        let mut results = ran.stdout.lines().filter(|line| line.starts_with(&start));
+        assert_eq!(
+            results.any(|line| line.ends_with("FAILED")),
+            name.starts_with("bug_"),
+            "{name}\n{}",
+            ran.stdout
+        );
+    }
+}
