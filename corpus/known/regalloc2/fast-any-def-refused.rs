@@ -28,8 +28,6 @@ fn function_0() {
 use regalloc2::{OperandConstraint::*, OperandKind::*, OperandPos::*, RegClass::*, *};
 use std::collections::BTreeSet;
 
-const CLASSES: [RegClass; 3] = [Int, Float, Vector];
-
 fn p(number: usize, class: RegClass) -> PReg { PReg::new(number, class) }
 fn regs(regs: &[PReg]) -> PRegSet { regs.iter().copied().collect() }
 fn op(vreg: VReg, constraint: OperandConstraint, kind: OperandKind, pos: OperandPos) -> Operand {
@@ -137,7 +135,7 @@ fn overwrite(f: &Func, at: Allocation, class: RegClass, facts: &mut Facts) {
 
 fn execute(f: &Func, env: &MachineEnv, inst: Inst, allocs: &[Allocation], facts: &mut Facts) {
     let placed = || f.inst_operands(inst).iter().copied().zip(allocs.iter().copied());
-    let clobbers = f.inst_clobbers(inst).into_iter().chain(CLASSES.iter().filter_map(|&c| env.scratch_by_class[c as usize]));
+    let clobbers: Vec<PReg> = f.inst_clobbers(inst).into_iter().chain(env.scratch_by_class.into_iter().flatten()).collect();
     for (op, at) in placed() {
         let reg = at.as_reg().filter(|&reg| reg.class() == op.class() && PRegSet::from(env).contains(reg));
         let is_allowed = match op.constraint() {
@@ -154,7 +152,7 @@ fn execute(f: &Func, env: &MachineEnv, inst: Inst, allocs: &[Allocation], facts:
         for (op, at) in placed().filter(|(op, _)| (op.kind(), op.pos()) == (Def, pos)) {
             overwrite(f, at, op.class(), facts);
         }
-        for reg in clobbers.clone().filter(|_| pos == Late) {
+        for &reg in clobbers.iter().filter(|_| pos == Late) {
             overwrite(f, Allocation::reg(reg), reg.class(), facts);
         }
         for (op, at) in placed().filter(|(op, _)| (op.kind(), op.pos()) == (Use, pos)) {
@@ -163,7 +161,7 @@ fn execute(f: &Func, env: &MachineEnv, inst: Inst, allocs: &[Allocation], facts:
     }
     for (op, at) in placed().filter(|(op, _)| op.kind() == Def) {
         let is_alone = placed().filter(|other| other.0.kind() == Def && other.1 == at).count() == 1;
-        let is_clobbered = clobbers.clone().any(|reg| Allocation::reg(reg) == at);
+        let is_clobbered = clobbers.iter().any(|&reg| Allocation::reg(reg) == at);
         assert!(is_alone && !is_clobbered, "inst {}: {at} is written twice", inst.index());
         overwrite(f, at, op.class(), facts);
         facts.retain(|it| it.1 != op.vreg());
