@@ -93,7 +93,12 @@ impl Conversation {
         Err(with_last_words(&child, format!("`{command}` failed the handshake: {problem}")))
     }
 
-    fn ask(&mut self, input: Input, waiting: &mut Waiting) -> Result<Answer, AllocError> {
+    fn ask(
+        &mut self,
+        input: Input,
+        output: &mut Allocation,
+        waiting: &mut Waiting,
+    ) -> Result<Answer, AllocError> {
         self.last_id += 1;
         self.child.send(self.requests.write(self.last_id, input, self.declared.1.ssa));
         let size = input.function.inst_count();
@@ -105,10 +110,11 @@ impl Conversation {
                 format!("the process ended ({status})"),
             )),
         })?;
-        let answer = Answer::parse(&line).and_then(|answer| match answer.id == self.last_id {
-            true => Ok(answer),
-            false => Err("its `id` is not that of the request".into()),
-        });
+        let answer =
+            Answer::parse(&line, output).and_then(|answer| match answer.id == self.last_id {
+                true => Ok(answer),
+                false => Err("its `id` is not that of the request".into()),
+            });
         answer.map_err(|error| AllocError::Gibberish(about_line(&line, &error)))
     }
 }
@@ -164,9 +170,9 @@ impl Allocator for Exec {
         let restart = || Conversation::start(&self.command, self.waiting.timeout);
         let mut conversation =
             self.conversation.take().map_or_else(restart, Ok).map_err(AllocError::Died)?;
-        let answer = conversation.ask(input, &mut self.waiting)?;
+        let answer = conversation.ask(input, output, &mut self.waiting)?;
         self.conversation = Some(conversation);
-        answer.deliver(output)
+        answer.outcome
     }
 
     fn features(&self) -> Features {

@@ -97,6 +97,7 @@ impl Child {
         patience: Duration,
     ) -> Result<Vec<u8>, Silence> {
         let (start, mut stopwatch, mut ended) = (Instant::now(), None, None);
+        let mut is_late = false;
         loop {
             let length = self.line.len();
             self.read();
@@ -113,13 +114,15 @@ impl Child {
                 }
                 ended = self.process.try_wait().ok().flatten().map(describe);
             }
+            // The answer may have come while we stood still, so time is judged before a last read.
+            if is_late {
+                return Err(ended.map_or(Silence::TimedOut, |status| self.ending(status)));
+            }
             // Nearly every answer comes before it is worth asking the system about time.
             if start.elapsed() >= POLL {
                 let id = self.process.id();
                 let stopwatch = stopwatch.get_or_insert_with(|| Stopwatch::of_process(id));
-                if stopwatch.elapsed() >= patience {
-                    return Err(ended.map_or(Silence::TimedOut, |status| self.ending(status)));
-                }
+                is_late = stopwatch.elapsed() >= patience;
             }
         }
     }

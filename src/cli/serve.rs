@@ -53,9 +53,7 @@ pub fn run(session: &Session, args: &ServeArgs) -> Outcome {
         let mut reply = match length.map_err(|error| format!("cannot read a request: {error}"))? {
             0 => return Ok(Status::Clean),
             _ if line.trim_ascii().is_empty() => continue,
-            _ if is_greeted => {
-                protocol::to_line(&answer(&mut *allocator, requests.read(&line), &mut allocation)?)
-            }
+            _ if is_greeted => answer(&mut *allocator, requests.read(&line), &mut allocation)?,
             _ => {
                 Greeting::check(&line).map_err(|error| format!("in the first line: {error}"))?;
                 is_greeted = true;
@@ -74,20 +72,20 @@ fn answer(
     allocator: &mut dyn Allocator,
     (id, request): (u64, Result<Input, String>),
     allocation: &mut Allocation,
-) -> Outcome<Answer> {
+) -> Outcome<Vec<u8>> {
     let allocate = || {
         let input =
             request.map_err(|error| AllocError::Refused(format!("bad request: {error}")))?;
         allocation.reset(input.function);
         allocator.allocate(input, allocation)?;
         allocation.settle(input.function).map_err(AllocError::Refused)?;
-        Ok(Answer::of(id, input.function, allocation))
+        Ok(Answer::print_allocation(id, input.function, allocation))
     };
     let crash = |message: String| Err(Error { status: Status::Finding, ..message.into() });
     match guard(allocate) {
         Ok(Ok(answer)) => Ok(answer),
         Ok(Err(error @ (AllocError::Refused(_) | AllocError::Unsupported(_)))) => {
-            Ok(Answer::of_error(id, error))
+            Ok(Answer::print_error(id, &error))
         }
         Ok(Err(error)) => crash(format!("the allocator failed: {error}")),
         Err(panic) => crash(format!("the allocator panicked at {}: {}", panic.site, panic.message)),

@@ -26,7 +26,7 @@ impl Allocator for Parrot {
         if AMENDS.get() {
             self.0.allocate(input, output)?;
         }
-        LINE.with_borrow(|line| Answer::parse(line)).map_err(AllocError::Gibberish)?.deliver(output)
+        LINE.with_borrow(|line| Answer::parse(line, output)).map_err(AllocError::Gibberish)?.outcome
     }
 }
 
@@ -66,6 +66,7 @@ fn verdicts(line: &[u8]) -> [Verdict; 2] {
 #[doc(hidden)]
 pub fn fuzz_protocol_answer(bytes: &[u8]) {
     if let Ok(printed) = reprint_answer(bytes) {
+        assert!(serde_json::from_slice::<serde::de::IgnoredAny>(bytes).is_ok(), "it is not JSON");
         assert_eq!(reprint_answer(&printed).as_ref(), Ok(&printed));
     }
     for verdict in verdicts(bytes) {
@@ -107,7 +108,7 @@ mod tests {
                 format!("{{{},\"to\":\"{to}\",{}}}", gap[dice.below(2)], source[dice.below(2)]);
             for (locations, edit) in [(&*locations, ""), ("", &*edit)] {
                 let line = format!(r#"{{"id":1,"locations":[{locations}],"edits":[{edit}]}}"#);
-                assert!(Answer::parse(line.as_bytes()).is_ok(), "{line}");
+                assert!(reprint_answer(line.as_bytes()).is_ok(), "{line}");
                 fuzz_protocol_answer(line.as_bytes());
             }
         }
