@@ -8,6 +8,10 @@
 //! [`fuzz`] is a fuzz target, and `Suite::main` is the whole command line.
 
 #![warn(missing_docs)]
+#![cfg_attr(
+    not(feature = "cli"),
+    allow(dead_code, unused_imports, reason = "the command line uses the rest")
+)]
 
 // Each group imports only from those above it.
 mod buffers;
