@@ -1,0 +1,278 @@
+//! LLVM's allocators: with scripts in place of `llc`, with scripts around it, and with `llc` itself.
+#![cfg(all(unix, feature = "cli"))]
+
+mod common;
+
+use common::{Ran, Scratch, files_in, project};
+use std::path::PathBuf;
+use std::process::Command;
+
+const ALLOCATORS: [&str; 4] = ["llvm-greedy", "llvm-basic", "llvm-fast", "llvm-pbqp"];
+const PROGRAM: &str = "@main(a: int, b: int) {\n  c = sub a b;\n  print c a;\n}\n";
+const CHECK: &str = "check program.bril --allocator llvm-greedy";
+
+/// A scratch folder with a program, in which `splitcheck` may get another `llc`.
+struct Bench {
+    scratch: Scratch,
+    llc: Option<PathBuf>,
+}
+
+impl Bench {
+    fn new() -> Self {
+        let scratch = Scratch::new();
+        scratch.write("program.bril", PROGRAM);
+        Self { scratch, llc: None }
+    }
+
+    /// With a script for `llc`. It has the input file in `$input`.
+    fn mock(body: &str) -> Self {
+        let bench = Self::new();
+        let start = "[ \"$1\" = --version ] && { echo riscv64; exit; }\n\
+            for word; do case $word in *.mir) input=$word;; esac; done";
+        Self { llc: Some(bench.script("mock", &format!("{start}\n{body}"))), ..bench }
+    }
+
+    /// As `mock`, and the script has the real one in `$llc`.
+    fn wrapper(body: &str) -> Self {
+        Self::mock(&format!("llc={}\n{body}", shell_words::quote(&real_llc())))
+    }
+
+    /// `install` writes it, since a file that this process has had open may not run just yet.
+    fn script(&self, name: &str, body: &str) -> PathBuf {
+        self.scratch.write("script", format!("#!/bin/sh\n{body}\n"));
+        let path = self.scratch.path(name);
+        Ran::of(Command::new("install").arg(self.scratch.path("script")).arg(&path)).exits(0);
+        path
+    }
+
+    fn command(&self, arguments: &str) -> Command {
+        let mut command = self.scratch.command(shell_words::split(arguments).unwrap());
+        command.envs(self.llc.iter().map(|llc| ("SPLITCHECK_LLC", llc)));
+        command
+    }
+
+    fn run(&self, arguments: &str) -> Ran {
+        Ran::of(&mut self.command(arguments))
+    }
+
+    /// With nothing on PATH but the scratch folder.
+    fn run_with_own_path(&self, arguments: &str) -> Ran {
+        let mut command = self.command(arguments);
+        Ran::of(command.env_remove("SPLITCHECK_LLC").env("PATH", self.scratch.path("")))
+    }
+}
+
+fn real_llc() -> String {
+    std::env::var("SPLITCHECK_LLC").unwrap_or_else(|_| "llc".into())
+}
+
+fn quoted(path: impl Into<PathBuf>) -> String {
+    shell_words::quote(&path.into().to_string_lossy()).into()
+}
+
+#[test]
+fn without_llc_every_command_says_how_to_get_it() {
+    let bench = Bench::new();
+    for command in ["fuzz --cases 1", "check program.bril", "run program.bril"] {
+        let inputs = if command.starts_with("run") { "-- 1 2" } else { "" };
+        let ran = bench.run_with_own_path(&format!("{command} --allocator llvm-fast {inputs}"));
+        ran.exits(2).says("apt install llvm").says("SPLITCHECK_LLC");
+    }
+    bench.run_with_own_path("list allocators").exits(0).says("llvm-pbqp");
+}
+
+#[test]
+fn a_setting_that_names_no_llc_for_risc_v_is_refused() {
+    let mut bench = Bench::new();
+    bench.llc = Some(bench.scratch.path("absent"));
+    bench.run(CHECK).exits(2).says("does not start").says("apt install llvm");
+    bench.llc = Some(bench.script("other", "echo x86-64"));
+    bench.run(CHECK).exits(2).says("RISC-V target");
+}
+
+#[test]
+fn a_plain_llc_on_path_comes_before_the_highest_version() {
+    let bench = Bench::new();
+    let add = |name| bench.script(name, &format!("echo riscv64; echo I am {name}. >&2; exit 1"));
+    _ = ["llc-9", "llc-19", "llc-14", "llc-99x"].map(add);
+    bench.run_with_own_path(CHECK).exits(1).says("I am llc-19.");
+    add("llc");
+    bench.run_with_own_path(CHECK).exits(1).says("I am llc.");
+}
+
+#[test]
+fn each_misbehaviour_of_llc_is_a_finding() {
+    let misbehaviours = [
+        ("kill -s KILL $$", "crash", "died"),
+        ("echo 'LLVM ERROR: no' >&2; exit 1", "crash", "died"),
+        ("exec sleep 60", "hang", "timeout"),
+        ("while echo y; do sleep 0.01; done", "hang", "timeout"),
+        ("echo rubbish", "crash", "gibberish"),
+        ("cat \"$input\"", "crash", "gibberish"),
+        ("echo 'error: register allocation failed' >&2; exit 1", "refused", "refusal"),
+    ];
+    for (script, kind, cause) in misbehaviours {
+        let timeout = if kind == "hang" { "100ms" } else { "20s" };
+        let ran = Bench::mock(script).run(&format!("{CHECK} --json --timeout {timeout}"));
+        let finding = &ran.exits(1).json()["findings"][0];
+        assert_eq!([&finding["kind"], &finding["cause"]], [kind, cause], "{script}");
+    }
+}
+
+#[test]
+fn input_that_llc_rejects_is_no_finding_and_no_pass() {
+    let bench = Bench::mock("echo \"error: $input:7:3: unknown register\" >&2; exit 1");
+    bench.run(CHECK).exits(2).says("llc rejects").says("unknown register");
+}
+
+#[test]
+fn what_cannot_be_expressed_is_a_skip_that_names_it() {
+    let bench = Bench::mock("exit 1");
+    let registers: Vec<String> = (0..27).map(|number| format!("R{number}")).collect();
+    let machine =
+        format!("[[class]]\nregisters = {registers:?}\narguments = ['R0']\nresult = 'R0'");
+    bench.scratch.write("wide.toml", machine);
+    let soak = bench.run("fuzz --allocator llvm-greedy --machine wide.toml --cases 5 --jobs 1");
+    soak.exits(2).says("skipped 5 cases").says("more than 26 registers");
+    bench.scratch.write("program.bril", "@main {\n  a[limit 2] = mix;\n}\n");
+    bench.run(CHECK).exits(2).says("limits");
+}
+
+#[test]
+fn no_name_of_a_program_reaches_the_mir() {
+    let bench = Bench::mock("exit 1");
+    let program = "@zebra(%zebra.0: int) {\n.zebra:\n  print %zebra.0;\n}\n\
+        @main(zebra: int) {\n  call @zebra zebra;\n}\n";
+    bench.scratch.write("program.bril", program);
+    let ran = bench.run("export program.bril --allocator llvm-basic").exits(0);
+    assert!(!ran.says("# RUN: llc ").says("name: f1").stdout.contains("zebra"));
+}
+
+#[test]
+#[ignore = "needs llc"]
+fn soaks_find_nothing_new_and_skip_nothing() {
+    let known = quoted(project("corpus/known/llvm"));
+    for allocator in ALLOCATORS {
+        for options in ["", "--machine x86-64", "--split blocks --split random"] {
+            let soak = format!("fuzz --allocator {allocator} {options} --known {known} --json");
+            let report = Bench::new().run(&format!("{soak} --seed 1 --cases 384")).exits(0).json();
+            assert_eq!([&report["cases"], &report["skipped"]], [384, 0], "{soak}");
+        }
+    }
+}
+
+#[test]
+#[ignore = "needs llc"]
+fn the_examples_print_their_output() {
+    for expected in files_in("corpus/examples", "out") {
+        for allocator in ALLOCATORS {
+            let program = quoted(expected.with_extension("bril"));
+            let ran = Bench::new().run(&format!("run {program} --allocator {allocator}")).exits(0);
+            assert_eq!(ran.stdout, std::fs::read_to_string(&expected).unwrap(), "{program}");
+        }
+    }
+}
+
+/// Each was once reported as a bug of LLVM's.
+#[test]
+#[ignore = "needs llc"]
+fn shapes_that_llvm_does_not_promise_to_solve_are_no_findings() {
+    let instructions = [
+        "a[tie 0] = mix a b !R1 !R2 !R3",
+        "a, b[early] = mix a b[R3] !R1 !R2",
+        "print a[late] b[late] a b !R3",
+        "a = mix a[R3] a[late] !R0 !R1",
+        "unread[stack] = mix a",
+    ];
+    for instruction in instructions {
+        let bench = Bench::new();
+        let program = format!("@main(a: int, b: int) {{\n  mix;\n  {instruction};\n}}\n");
+        bench.scratch.write("program.bril", program);
+        bench.run(&format!("{CHECK} --allocator llvm-fast")).exits(0);
+    }
+}
+
+#[test]
+#[ignore = "needs llc"]
+fn corrupted_output_is_caught() {
+    let corruptions = [
+        ("/ SD .*store/d", "wrong-code"),
+        ("/ = COPY /d", "wrong-code"),
+        ("s/= LUI [0-9]*/= COPY $x10/", "wrong-code"),
+        ("/&i0,/s/x10/x11/", "constraint"),
+        ("s/x13/x14/", "crash"),
+        ("/&i2,/d", "crash"),
+    ];
+    let generated = Bench::new().run("gen --allocator llvm-greedy --seed 1 --size 300").exits(0);
+    for (edit, kind) in corruptions {
+        let bench = Bench::wrapper(&format!("\"$llc\" \"$@\" | sed '{edit}'"));
+        bench.scratch.write("program.bril", &generated.stdout);
+        let report = bench.run(&format!("{CHECK} --json")).exits(1).json();
+        assert_eq!(report["findings"][0]["kind"], kind, "{edit}");
+    }
+}
+
+#[test]
+#[ignore = "needs llc"]
+fn a_soak_saves_what_a_corrupting_wrapper_does_and_the_real_llc_passes_it() {
+    let mut bench = Bench::wrapper("\"$llc\" \"$@\" | sed '/ SD .*store/d'");
+    let soak = "fuzz --allocator llvm-greedy --seed 1 --cases 8 --size 12 --first --json";
+    assert_eq!(bench.run(soak).exits(1).json()["findings"][0]["kind"], "wrong-code");
+    bench.run("replay findings").exits(1).says("still fails as recorded");
+    bench.llc = None;
+    bench.run("replay findings").exits(0).says("no longer fails");
+}
+
+#[test]
+#[ignore = "needs llc"]
+fn trouble_in_a_batch_is_put_down_to_the_case_that_causes_it() {
+    const SHAPE: &str = "--allocator llvm-greedy --seed 1 --size 6";
+    let plain = Bench::new();
+    let is_trigger = |case: &usize| {
+        let program = plain.run(&format!("gen {SHAPE} --case {case}")).exits(0).stdout;
+        plain.scratch.write("program.bril", program);
+        let mir = plain.run("export program.bril --allocator llvm-greedy").exits(0).stdout;
+        mir.contains("early-clobber")
+    };
+    let culprit = (0..100).find(is_trigger).unwrap();
+    assert!(culprit > 1, "innocent cases must come first");
+    let troubles = [
+        ("kill -s KILL $$", "died"),
+        ("exec sleep 60", "timeout"),
+        ("{ echo 'error: register allocation failed' >&2; exit 1; }", "refusal"),
+    ];
+    for (trouble, cause) in troubles {
+        let script = format!("grep -q early-clobber \"$input\" && {trouble}\nexec \"$llc\" \"$@\"");
+        let soak = format!("fuzz {SHAPE} --cases {} --timeout 500ms --first --json", culprit + 3);
+        let finding = &Bench::wrapper(&script).run(&soak).exits(1).json()["findings"][0];
+        assert_eq!(finding["cause"], cause);
+        assert_eq!(finding["case_index"], culprit, "{trouble}");
+    }
+}
+
+/// The exported command fails as the fixture says, and another allocator gets the same MIR right,
+/// so the MIR is valid and can be allocated.
+#[test]
+#[ignore = "needs llc"]
+fn known_findings_are_llvms_own() {
+    let (bench, fixtures) = (Bench::new(), files_in("corpus/known/llvm", "bril"));
+    assert!(!fixtures.is_empty());
+    for fixture in fixtures.into_iter().map(quoted) {
+        let replayed = bench.run(&format!("replay {fixture}"));
+        let mir = bench.run(&format!("export {fixture}")).exits(0).stdout;
+        bench.scratch.write("finding.mir", &mir);
+        let command = mir.lines().next().and_then(|line| line.strip_prefix("# RUN: llc ")).unwrap();
+        let mut llc = Command::new(real_llc());
+        llc.args(command.replace("%s", "finding.mir").split(' '));
+        let bare = Ran::of(llc.current_dir(bench.scratch.path("")));
+        let gives_code = mir.contains("Finding: wrong-code") || mir.contains("Finding: constraint");
+        assert_eq!(bare.status == 0, gives_code || replayed.status == 0, "{fixture}");
+        let passes =
+            |it: &&str| bench.run(&format!("replay {fixture} --allocator {it}")).status == 0;
+        assert!(ALLOCATORS.iter().any(passes), "{fixture}");
+        // Newer versions have mended some.
+        if Ran::of(Command::new(real_llc()).arg("--version")).stdout.contains("version 14.") {
+            replayed.exits(1).says("still fails as recorded");
+        }
+    }
+}
