@@ -10,7 +10,7 @@ mod passes;
 mod sketch;
 mod strip;
 
-pub use needs::{Probe, features_in};
+pub use needs::{Probe, VARIANT_FUEL, features_in, has_points};
 
 use crate::generate::Features;
 use crate::harness::{Case, Failure, Judge, Pipeline, Split, sample_inputs};

@@ -5,7 +5,7 @@
 //! not come back in any of a number of variants of the case without it.
 
 use super::sketch::{Part, Sketch};
-use super::{Failing, LONGEST_RUN, without};
+use super::{Failing, without};
 use crate::analysis::features_of;
 use crate::generate::{Dice, Feature, Features};
 use crate::harness::{Case, Failure, Judge, Split};
@@ -16,12 +16,17 @@ use crate::split::Layout;
 const VARIANTS_PER_FEATURE: usize = 40;
 /// The most instructions in all the variants that are tried for one feature.
 const EFFORT: usize = 4000;
+/// An edited case often runs for ever, and the checker needs no run to reject it.
+pub const VARIANT_FUEL: u64 = 2000;
+
+pub fn has_points(case: &Case) -> bool {
+    matches!(&case.split, Split::Points(points) if !points.is_empty())
+}
 
 /// Adapter blocks at the end of a function put it out of order, too.
 pub fn features_in(case: &Case) -> Features {
     let mut features = features_of(&case.program, &case.machine);
-    let is_split = matches!(&case.split, Split::Points(points) if !points.is_empty());
-    features.set(Feature::Layout, is_split && case.layout == Layout::AtEnd);
+    features.set(Feature::Layout, has_points(case) && case.layout == Layout::AtEnd);
     features
 }
 
@@ -64,7 +69,7 @@ impl Probe<'_> {
     }
 
     fn first_failing(&mut self, mut cases: Vec<Case>) -> Option<Case> {
-        cases.iter_mut().for_each(|case| case.fuel = case.fuel.min(LONGEST_RUN));
+        cases.iter_mut().for_each(|case| case.fuel = case.fuel.min(VARIANT_FUEL));
         self.judge.prefetch(&cases);
         cases.into_iter().find_map(|case| {
             let failing = Failing { failure: self.judge.judge(&case).failure()?, case };

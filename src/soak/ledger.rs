@@ -156,7 +156,7 @@ fn add(groups: &mut Vec<Group>, mut new: Group, folder: Option<&Folder>) -> usiz
         let mut example = earlier.needing(new.needs);
         earlier.merged_into = Some(position);
         earlier.discard_file();
-        if example.instructions <= new.instructions && example.covers(&new) {
+        if example.instructions < new.instructions && example.covers(&new) {
             new.discard_file();
             example.save(folder);
             new = example;

@@ -71,6 +71,8 @@ pub struct Group {
     pub allocator: String,
     pub failure: Failure,
     pub needs: Features,
+    /// Whether the minimized case still has split points.
+    pub needs_split: bool,
     /// The first case of this run in the group; `None` for a known bug that has not occurred.
     pub case_index: Option<u64>,
     pub occurrences: u64,

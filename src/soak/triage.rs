@@ -5,8 +5,10 @@ use crate::allocate::builtin::Algorithm;
 use crate::fixture::{self, Folder, Recorded, fixture_paths, read_text};
 use crate::generate::Feature::{Branches, Calls, Copies, Loops, ParallelCopies};
 use crate::generate::Features;
-use crate::harness::{Failure, Judge};
-use crate::minimize::{Failing, Probe, features_in, minimize, with_explicit_points, without};
+use crate::harness::{Case, Failure, Judge, Split};
+use crate::minimize::{
+    Failing, Probe, VARIANT_FUEL, features_in, has_points, minimize, with_explicit_points, without,
+};
 use crate::oracle::Cause;
 use std::path::Path;
 use std::sync::atomic::AtomicBool;
@@ -35,29 +37,74 @@ fn has_same_complaint(failure: &Failure, other: &Failure) -> bool {
             || (failure.cause == Cause::Refusal && words(failure) == words(other)))
 }
 
+/// A failure, and what its case has or needs.
+#[derive(Clone, Copy)]
+struct Suspect<'a> {
+    allocator: &'a str,
+    failure: &'a Failure,
+    features: Features,
+    is_split: bool,
+}
+
+impl<'a> Suspect<'a> {
+    fn of(Failing { case, failure }: &'a Failing, features: Features) -> Self {
+        Self { allocator: &case.allocator, failure, features, is_split: has_points(case) }
+    }
+}
+
 impl Group {
-    /// Whether this bug could be behind a failure of a case with these features. One mistake with an
-    /// unusual shape shows as many causes, and one complaint has many ways to come about.
-    fn might_explain(&self, allocator: &str, failure: &Failure, features: Features) -> bool {
-        let (own, unusual) = (&self.failure, self.needs.leaves() - COMMON);
-        // Two unusual shapes together are rare enough to stand for one bug, wherever it panics.
-        let may_differ = match unusual.iter().count() {
+    fn unusual_needs(&self) -> Features {
+        self.needs.leaves() - COMMON
+    }
+
+    /// One mistake with an unusual shape shows as many causes. Two such shapes together are rare
+    /// enough to stand for one bug, wherever it panics.
+    fn has_symptom(&self, failure: &Failure) -> bool {
+        let own = &self.failure;
+        let may_differ = match self.unusual_needs().iter().count() {
             0 => false,
             1 => own.site == failure.site,
             _ => true,
         };
-        let is_alike = own.is_like(failure)
+        own.is_like(failure)
             || failure.also.contains(&own.cause)
-            || (may_differ && own.kind() == failure.kind());
+            || (may_differ && own.kind() == failure.kind())
+    }
+
+    /// Whether this bug could be behind a failure. A split counts as an unusual shape, and one
+    /// complaint has many ways to come about.
+    fn might_explain(&self, Suspect { allocator, failure, features, is_split }: Suspect) -> bool {
+        let own = &self.failure;
+        let shares_split = self.needs_split
+            && is_split
+            && (own.kind(), &own.site) == (failure.kind(), &failure.site);
         let has_features = (self.needs - features).is_empty()
-            || (!(unusual & features).is_empty() && has_same_complaint(own, failure));
-        is_alike && has_features && is_same_subject(&self.allocator, allocator)
+            || (!(self.unusual_needs() & features).is_empty() && has_same_complaint(own, failure));
+        (shares_split || self.has_symptom(failure))
+            && has_features
+            && is_same_subject(&self.allocator, allocator)
     }
 
     /// Whether the other group's case would be put down to this one.
     pub fn covers(&self, other: &Self) -> bool {
-        self.repeats == other.repeats
-            && self.might_explain(&other.allocator, &other.failure, other.needs)
+        let Self { allocator, failure, needs: features, needs_split: is_split, .. } = other;
+        let suspect = Suspect { allocator, failure, features: *features, is_split: *is_split };
+        self.repeats == other.repeats && self.might_explain(suspect)
+    }
+
+    /// How the case fails with what this bug needs taken out, if it still does.
+    fn remainder(&self, failing: &Failing, judge: &mut dyn Judge) -> Option<Failing> {
+        if !self.repeats {
+            return alone(failing, judge);
+        }
+        let mut case = match self.has_symptom(&failing.failure) {
+            true if self.needs.is_empty() => return None,
+            true => without(&failing.case, self.needs)?,
+            false => Case { split: Split::Points(Vec::new()), ..failing.case.clone() },
+        };
+        case.fuel = case.fuel.min(VARIANT_FUEL);
+        let failure = judge.judge(&case).failure()?;
+        Some(Failing { case: Case { fuel: failing.case.fuel, ..case }, failure })
     }
 }
 
@@ -67,19 +114,12 @@ pub fn attribute(mut failing: Failing, groups: &[Group], judge: &mut dyn Judge) 
     failing.case = with_explicit_points(&failing.case);
     let mut untried: Vec<usize> = (0..groups.len()).collect();
     loop {
-        let Failing { case, failure } = &failing;
-        let features = features_in(case);
-        let fits = |&at: &usize| groups[at].might_explain(&case.allocator, failure, features);
+        let suspect = Suspect::of(&failing, features_in(&failing.case));
+        let fits = |&at: &usize| groups[at].might_explain(suspect);
         let Some(position) = untried.iter().position(fits).map(|at| untried.remove(at)) else {
             return Attribution::New(Box::new(failing));
         };
-        let rest = match &groups[position] {
-            Group { repeats: false, .. } => alone(&failing, judge),
-            Group { needs, .. } if needs.is_empty() => None,
-            Group { needs, .. } => without(case, *needs)
-                .and_then(|case| Some(Failing { failure: judge.judge(&case).failure()?, case })),
-        };
-        match rest {
+        match groups[position].remainder(&failing, judge) {
             Some(rest) => failing = rest,
             None => return Attribution::Known(position),
         }
@@ -101,12 +141,13 @@ impl Group {
         )
     }
 
-    pub fn recorded(fixture: String, case: &crate::harness::Case, recorded: Recorded) -> Self {
+    pub fn recorded(fixture: String, case: &Case, recorded: Recorded) -> Self {
         Self {
             allocator: case.allocator.clone(),
             was_executed: recorded.failure.real_input.is_some(),
             failure: recorded.failure,
             needs: recorded.needs.unwrap_or_default(),
+            needs_split: recorded.needs.is_some() && has_points(case),
             case_index: None,
             occurrences: 0,
             instructions: case.program.size(),
@@ -177,9 +218,7 @@ pub fn investigate(
     let mut probe = Probe { failure: &small.failure, judge, is_other_bug: &is_other_bug };
     let mut needs = probe.needs_of(&small.case);
     let is_new_with = |needs| {
-        !earlier
-            .iter()
-            .any(|it| it.repeats && it.might_explain(&small.case.allocator, &small.failure, needs))
+        !earlier.iter().any(|it| it.repeats && it.might_explain(Suspect::of(&small, needs)))
     };
     // Outside a soak the small case alone decides, so that minimizing it again changes nothing.
     if groups_of_soak.is_some() && is_new_with(needs) {

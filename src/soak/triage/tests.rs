@@ -1,10 +1,11 @@
-//! Soaks of made-up subjects, whose bugs are exactly known.
+//! Soaks of subjects whose bugs are exactly known.
 
 use super::load_known;
+use crate::fault::Fault;
 use crate::fixture::Folder;
 use crate::generate::Feature::{self, *};
 use crate::generate::Features;
-use crate::harness::tests::mix;
+use crate::harness::tests::{harness, mix};
 use crate::harness::{Case, Choices, Exercised, Failure, Judge, Split, Verdict};
 use crate::minimize::features_in;
 use crate::oracle::Cause::{self, MissingMove, NeverStored};
@@ -112,4 +113,16 @@ fn the_groups_do_not_depend_on_the_number_of_workers() {
         )
     };
     assert_eq!(groups(1), groups(4));
+}
+
+#[test]
+fn a_fault_of_the_splitter_makes_one_group_with_its_name() {
+    for (name, seed) in [("lost-pass-through", 1), ("stale-back-edge", 6)] {
+        let choices = Choices { fault: Fault::named(name).ok(), ..Choices::default() };
+        let soak = Soak { cases: Some(200), jobs: 1, ..Soak::new(mix(choices), seed) };
+        let interrupt = &AtomicBool::new(false);
+        let hooks = Hooks { judge: &|| Box::new(harness()), progress: &|_| {}, interrupt };
+        let outcome = soak.run(Outcome::default(), &hooks).expect("it runs");
+        assert_eq!(Vec::from_iter(outcome.findings().map(|it| it.failure.cause.name())), [name]);
+    }
 }
