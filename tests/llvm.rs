@@ -258,21 +258,22 @@ fn known_findings_are_llvms_own() {
     let (bench, fixtures) = (Bench::new(), files_in("corpus/known/llvm", "bril"));
     assert!(!fixtures.is_empty());
     for fixture in fixtures.into_iter().map(quoted) {
-        let replayed = bench.run(&format!("replay {fixture}"));
         let mir = bench.run(&format!("export {fixture}")).exits(0).stdout;
         bench.scratch.write("finding.mir", &mir);
         let command = mir.lines().next().and_then(|line| line.strip_prefix("# RUN: llc ")).unwrap();
         let mut llc = Command::new(real_llc());
         llc.args(command.replace("%s", "finding.mir").split(' '));
         let bare = Ran::of(llc.current_dir(bench.scratch.path("")));
-        let gives_code = mir.contains("Finding: wrong-code") || mir.contains("Finding: constraint");
-        assert_eq!(bare.status == 0, gives_code || replayed.status == 0, "{fixture}");
+        let report = bench.run(&format!("replay {fixture} --json")).json();
+        let gives_no_code =
+            matches!(report["findings"][0]["kind"].as_str(), Some("refused" | "crash"));
+        assert_eq!(bare.status != 0, gives_no_code, "{fixture}");
         let passes =
             |it: &&str| bench.run(&format!("replay {fixture} --allocator {it}")).status == 0;
         assert!(ALLOCATORS.iter().any(passes), "{fixture}");
         // Newer versions have mended some.
         if Ran::of(Command::new(real_llc()).arg("--version")).stdout.contains("version 14.") {
-            replayed.exits(1).says("still fails as recorded");
+            bench.run(&format!("replay {fixture}")).exits(1).says("still fails as recorded");
         }
     }
 }
