@@ -90,7 +90,7 @@ fn variants_without(case: &Case, feature: Feature) -> Vec<Case> {
             let part = dice.below(sketch.parts.len());
             disturb(&mut sketch.parts[part], room, &mut dice);
         }
-        sketch.build(case).filter(|it| (features_in(&it) - present).is_empty())
+        sketch.build(case).filter(|it| (features_in(it) - present).is_empty())
     };
     let wanted = VARIANTS_PER_FEATURE * present.iter().count();
     let variants = (0..wanted.min(EFFORT / case.program.size().max(1))).filter_map(variant);
