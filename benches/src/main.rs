@@ -6,6 +6,8 @@ mod peer;
 mod process;
 mod shapes;
 
+use std::process::Command;
+
 const PARTS: [(&str, fn()); 10] = [
     ("soak", commands::soak),
     ("overhead", in_process::overhead),
@@ -26,9 +28,13 @@ fn main() {
         std::process::exit(2);
     }
     for (name, measure) in PARTS {
-        if chosen.is_empty() || chosen.iter().any(|it| it == name) {
+        if chosen == [name] {
             println!("== {name}");
             measure();
+        } else if chosen.is_empty() || chosen.iter().any(|it| it == name) {
+            // In a process of its own, so that no part's memory counts towards another's.
+            let part = std::env::current_exe().and_then(|this| Command::new(this).arg(name).status());
+            assert!(part.is_ok_and(|status| status.success()), "`{name}` failed");
         }
     }
 }

@@ -114,9 +114,7 @@ impl From<AllocError> for Verdict {
 impl From<&Rejection> for Verdict {
     fn from(rejection: &Rejection) -> Self {
         match rejection {
-            Rejection::Malformed(_, message) => {
-                Failure::new(Cause::MalformedAnswer, message).into()
-            }
+            Rejection::Malformed(message) => Failure::new(Cause::MalformedAnswer, message).into(),
             Rejection::Flawed(_, flaw) => Failure::new(flaw.cause, &flaw.message).into(),
             Rejection::WrongValue(wrong) => {
                 let cause = wrong.diagnosis.cause;

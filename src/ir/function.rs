@@ -200,7 +200,11 @@ impl Function {
 
     /// The label of a block without its dot; empty if the text gave it none.
     pub fn label(&self, block: Block) -> Cow<'_, str> {
-        self.names.blocks.get(block.index()).map_or_else(|| block.to_string().into(), Cow::from)
+        match self.names.blocks.get(block.index()) {
+            Some(label) => label.into(),
+            None if block == Self::ENTRY && !self.is_cold(block) => "".into(),
+            None => block.to_string().into(),
+        }
     }
 
     /// How a message names a block.

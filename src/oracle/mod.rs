@@ -27,7 +27,7 @@ const LONGEST_REPLAYED_RUN: u64 = 100_000;
 #[derive(Clone, Debug)]
 pub enum Rejection {
     /// It names something that does not exist, so it cannot even be printed.
-    Malformed(Func, String),
+    Malformed(String),
     Flawed(Func, Flaw),
     WrongValue(Box<WrongValue>),
     /// The judges contradict each other, which is a bug in splitcheck.
@@ -95,10 +95,12 @@ impl Oracle {
             match self.checker.check(trial.claim(func)) {
                 Ok(()) => {}
                 Err(Objection::Flaw(flaw)) => {
-                    let malformed = trial.program.functions().find_map(|(func, _)| {
-                        Some(Rejection::Malformed(func, check_ranges(trial.claim(func)).err()?))
-                    });
-                    return Err(malformed.unwrap_or(Rejection::Flawed(func, flaw)));
+                    let mut functions = trial.program.functions();
+                    let malformed =
+                        functions.find_map(|(func, _)| check_ranges(trial.claim(func)).err());
+                    return Err(
+                        malformed.map_or(Rejection::Flawed(func, flaw), Rejection::Malformed)
+                    );
                 }
                 Err(Objection::WrongValue(route)) => refuted = refuted.or(Some((func, route))),
             }
@@ -108,11 +110,17 @@ impl Oracle {
 
     /// Execution alone, of code that is not malformed: the first input that shows a difference.
     pub fn execute(&mut self, trial: Trial) -> Result<(), (usize, Difference)> {
+        let mut fuel = trial.fuel;
         self.endings.clear();
         self.comparison.load(trial.program, trial.machine, trial.code);
         for (position, inputs) in trial.inputs.iter().enumerate() {
-            let outcome = self.comparison.run(trial.program, inputs, trial.fuel);
-            self.endings.push(outcome.map_err(|difference| (position, difference))?);
+            let outcome = self.comparison.run(trial.program, inputs, fuel);
+            let ending = outcome.map_err(|difference| (position, difference))?;
+            self.endings.push(ending);
+            // Other inputs are likely to be endless too.
+            if ending.halt == Halt::OutOfFuel {
+                fuel = fuel.min(fuel / 16 + LONGEST_REPLAYED_RUN);
+            }
         }
         Ok(())
     }

@@ -95,7 +95,7 @@ fn explain_split(harness: &mut Harness, case: &Case) -> Option<Diagnostic> {
 impl Evidence<'_> {
     pub fn describe(self, rejection: &Rejection) -> Diagnostic {
         let diagnostic = match rejection {
-            Rejection::Malformed(_, message) => {
+            Rejection::Malformed(message) => {
                 return describe_failure(&Failure::new(Cause::MalformedAnswer, message));
             }
             Rejection::Contradiction(message) => return Diagnostic::new(message),

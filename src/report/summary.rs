@@ -106,7 +106,9 @@ pub fn tally_text(outcome: &Outcome, expected: Features) -> String {
     for (reason, cases) in &tally.skipped {
         let _ = writeln!(text, "  skipped {}: {}", counted(*cases, "case"), one_line(reason));
     }
-    if !(expected - tally.features).is_empty() {
+    // A run that its first cases' findings ended could not have seen much.
+    let was_cut_short = tally.cases < 100 && outcome.findings().next().is_some();
+    if !(expected - tally.features).is_empty() && !was_cut_short {
         let _ = writeln!(text, "  never occurred: {}", expected - tally.features);
     }
     for group in outcome.known() {

@@ -68,6 +68,7 @@ struct Blocks<'a> {
 }
 
 pub fn parse(text: &str, machine: &Machine, dialect: Dialect) -> Result<Parsed, TextError> {
+    refuse_early(text)?;
     let mut ops: FxHashMap<_, _> = Op::nameable().map(|op| (op.name(), op)).collect();
     if dialect == Dialect::TargetCode {
         ops.extend(TARGET_OPS);
@@ -101,6 +102,20 @@ pub fn parse(text: &str, machine: &Machine, dialect: Dialect) -> Result<Parsed, 
         return Err(TextError { message: "there is no `@main` function".into(), span });
     };
     Ok(Parsed { program: Program { functions: functions.into(), main }, syntax })
+}
+
+fn too_many_instructions(span: Range<usize>) -> TextError {
+    TextError { message: format!("a file holds at most {INSTRUCTION_LIMIT} instructions"), span }
+}
+
+/// Counting semicolons is far quicker than parsing up to the limit.
+fn refuse_early(text: &str) -> Result<(), TextError> {
+    let mut is_comment = false;
+    let mut ends = text.bytes().enumerate().filter(|&(_, byte)| {
+        is_comment = byte == b'#' || (is_comment && byte != b'\n' && byte != b'\r');
+        byte == b';' && !is_comment
+    });
+    ends.nth(INSTRUCTION_LIMIT).map_or(Ok(()), |(at, _)| Err(too_many_instructions(at..at + 1)))
 }
 
 fn resolve<T: Copy>(known: &FxHashMap<&str, T>, token: Token, what: &str) -> Result<T, TextError> {
@@ -218,10 +233,7 @@ impl<'a> Parser<'a> {
     fn push(&mut self, statement: &Statement, span: Range<usize>) -> Result<(), TextError> {
         self.instructions += 1;
         if self.instructions > INSTRUCTION_LIMIT {
-            return Err(TextError {
-                message: format!("a file holds at most {INSTRUCTION_LIMIT} instructions"),
-                span,
-            });
+            return Err(too_many_instructions(span));
         }
         let Statement { mut op, defs, clobbers, .. } = *statement;
         let (defs, uses) = self.operands.split_at(defs);

@@ -42,10 +42,7 @@ impl Printer<'_> {
         let mut text = format!("{} {{\n", self.header(func));
         for block in function.blocks() {
             let label = function.label(block);
-            let is_unnamed_entry = block == Function::ENTRY
-                && function.names.blocks.is_empty()
-                && !function.is_cold(block);
-            if !label.is_empty() && !is_unnamed_entry {
+            if !label.is_empty() {
                 let _ = writeln!(
                     text,
                     ".{label}{}:",

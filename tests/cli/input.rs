@@ -113,6 +113,18 @@ fn a_file_past_the_limit_is_refused() {
     let scratch = Scratch::new();
     std::fs::File::create(scratch.path("huge.bril")).unwrap().set_len(65 << 20).unwrap();
     scratch.run("check huge.bril").exits(2).says("past the limit of 64 MiB");
+    scratch.write("long.bril", format!("@main {{\n{}}}", "nop;\n".repeat(4_000_001)));
+    scratch.run("check long.bril").exits(2).says("at most 4000000 instructions");
+}
+
+#[test]
+fn copies_count_towards_the_limit_of_a_run() {
+    let scratch = Scratch::new();
+    let copies = "b = id a; ".repeat(40);
+    scratch.write("p.bril", format!("@main {{ a = const 1; .again: {copies} jmp .again; }}"));
+    let stderr = scratch.run("run p.bril --steps 1000000").exits(2).stderr;
+    let steps: u64 = stderr.split(' ').find_map(|word| word.parse().ok()).unwrap();
+    assert!((50_000..150_000).contains(&steps), "{stderr}");
 }
 
 #[test]

@@ -7,16 +7,22 @@ use super::{Placement, Task};
 use crate::allocate::AllocError;
 use crate::analysis::{Interference, Loops, Scope};
 use crate::buffers::{Lists, extend_where, refill};
-use crate::ir::{Function, Op, Var};
+use crate::ir::{Function, Inst, Op, Var};
 use crate::target::{Loc, RegSet};
+use std::hint::select_unpredictable;
 
 /// Values live at once beyond this many more than the registers are spilled without a graph.
 const CROWD: usize = 32;
+/// What the cost of a spill that frees no register is multiplied by.
+const POINTLESS: f32 = 1e4;
 
 #[derive(Clone, Copy, Default)]
 struct Usage {
     cost: f32,
     defs: u32,
+    last_def: Inst,
+    /// Whether some use does not come right after a def. If none does, a spill frees nothing.
+    is_long: bool,
 }
 
 /// The pairs that copies join, and the same by each of their ends.
@@ -108,10 +114,13 @@ impl Graph {
             };
             for inst in function.insts(block) {
                 let (defs, uses) = (function.defs(inst), function.uses(inst));
-                for (position, operand) in function.operands(inst).iter().enumerate() {
+                for (position, operand) in function.operands(inst).iter().enumerate().rev() {
                     let usage = &mut self.usage[operand.var.index()];
                     usage.cost += weight;
-                    usage.defs += u32::from(position < defs.len());
+                    let is_def = position < defs.len();
+                    usage.defs += u32::from(is_def);
+                    usage.is_long |= !is_def & (usage.last_def + 1 != inst);
+                    usage.last_def = select_unpredictable(is_def, inst, usage.last_def);
                 }
                 match function.op(inst) {
                     Op::Const(bits) => self.constants[defs[0].var.index()] = Some(bits),
@@ -128,7 +137,8 @@ impl Graph {
         }
         for (usage, constant) in self.usage.iter_mut().zip(&mut self.constants) {
             *constant = constant.filter(|_| (task.rules.is_constant)(usage.defs));
-            usage.cost *= if constant.is_some() { 0.25 } else { 1.0 };
+            usage.cost *= [POINTLESS, if constant.is_some() { 0.25 } else { 1.0 }]
+                [usize::from(usage.is_long)];
         }
         self.copies.find_partners(function.var_count());
     }

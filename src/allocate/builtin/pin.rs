@@ -6,7 +6,6 @@
 use super::{Placement, Task};
 use crate::allocate::AllocError;
 use crate::ir::{Constraint, Function, Inst, Operand, Time};
-use crate::target::RegSet;
 use crate::validate::{Shape, fit};
 
 #[derive(Default)]

@@ -72,7 +72,7 @@ impl Ending {
         match self.halt {
             Halt::Finished => "the program ended".into(),
             Halt::OutOfFuel => format!(
-                "the run is past its limit of {} steps; is a loop endless? `--steps` raises the limit",
+                "the run reached its limit after {} steps; is a loop endless? `--steps` raises the limit",
                 self.steps
             ),
             Halt::Trap(trap) => trap.to_string(),
@@ -152,7 +152,9 @@ impl Comparison {
             if !agrees {
                 return Err(first_difference(program, interpreter, found, done));
             }
-            if halt != Halt::OutOfFuel || interpreter.engine.steps == fuel {
+            if halt != Halt::OutOfFuel
+                || interpreter.engine.effort().max(machine.engine.effort()) >= fuel
+            {
                 let at = interpreter.image.locate(interpreter.engine.site);
                 return Ok(Ending {
                     halt,

@@ -1,6 +1,6 @@
 //! Runs an [`Image`]. A run can be paused and resumed, so that two can go in step.
 
-use super::heap::{self, HEAP_LIMIT, Heap};
+use super::heap::{self, HEAP_LIMIT, Heap, TURNOVER_LIMIT};
 use super::image::{Action, General, Image};
 use super::meaning::{Printed, Trap, binary, mixed, stir, unary};
 use crate::code::{Cost, Overhead};
@@ -12,6 +12,8 @@ pub const DEPTH_LIMIT: usize = 1_000_000;
 const STACK_LIMIT: usize = 1 << 24;
 /// The most values, spaces and line ends that a run may print.
 const OUTPUT_LIMIT: u64 = 50_000_000;
+
+const MOVES_PER_STEP: u64 = 4;
 
 #[derive(Clone, Copy)]
 pub struct Cell {
@@ -34,7 +36,7 @@ pub enum Limit {
     )]
     Depth,
     #[error(
-        "the heap is past its limit of {HEAP_LIMIT} values at once, or as many allocations in all"
+        "the heap is past its limit of {HEAP_LIMIT} values at once, as many allocations, or {TURNOVER_LIMIT} values in all; is a loop endless?"
     )]
     Heap,
     #[error("the output is past its limit of {} values; is a loop endless?", OUTPUT_LIMIT / 2)]
@@ -110,6 +112,11 @@ impl Engine {
         self.enter(image, image.main);
     }
 
+    /// The steps so far, and one for every few moves, so that no loop is endless for long.
+    pub fn effort(&self) -> u64 {
+        self.steps + self.costs.iter().sum::<u64>() / MOVES_PER_STEP
+    }
+
     pub fn cost(&self) -> Cost {
         Cost { counts: std::array::from_fn(|kind| self.costs[kind]) }
     }
@@ -171,8 +178,8 @@ impl Engine {
                 cell.bits
             }};
         }
-        let mut count = |cost: Option<Overhead>| {
-            self.costs[cost.map_or(Overhead::ALL.len(), |kind| kind as usize)] += 1;
+        let mut charge = |cost: Option<Overhead>, moves: u32| {
+            self.costs[cost.map_or(Overhead::ALL.len(), |kind| kind as usize)] += u64::from(moves);
         };
         let (actions, cells) = (&image.actions[..], &image.cells[..]);
         loop {
@@ -180,15 +187,16 @@ impl Engine {
             match actions[pc - 1] {
                 Action::Move { to, from, cost } => {
                     frame[to as usize] = frame[from as usize];
-                    count(cost);
+                    charge(cost, 1);
                 }
                 Action::Const { to, bits, cost } => {
                     frame[to as usize] = Cell::of(bits);
-                    count(cost);
+                    charge(cost, 1);
                 }
                 Action::Copy { first, count } => {
                     let (to, from) =
                         cells[first as usize..][..2 * count as usize].split_at(count as usize);
+                    charge(None, count);
                     self.staged.clear();
                     self.staged.extend(from.iter().map(|&cell| frame[cell as usize]));
                     to.iter()
@@ -201,7 +209,7 @@ impl Engine {
                     if hops > image.edges.len() {
                         return Err(Halt::Stray);
                     }
-                    count(Some(Overhead::Jump));
+                    charge(Some(Overhead::Jump), 1);
                     pc = image.edges[edges as usize] as usize;
                 }
                 Action::Stray => return Err(Halt::Stray),

@@ -6,6 +6,9 @@ use super::meaning::Trap;
 /// The most values that may be allocated at once, and the most allocations in one run.
 pub const HEAP_LIMIT: usize = 1 << 24;
 
+/// The most values that one run may allocate in all, since each takes time to clear.
+pub const TURNOVER_LIMIT: usize = 1 << 29;
+
 /// An offset that overflowed. It stays out of bounds whatever is added later.
 const STRAYED: i32 = i32::MIN;
 
@@ -14,6 +17,7 @@ pub struct Heap {
     /// Numbers are never used again, so that a freed allocation, which is empty, stays an error.
     allocations: Vec<Box<[Cell]>>,
     cells: usize,
+    turnover: usize,
 }
 
 pub fn offset(pointer: u64, by: u64) -> u64 {
@@ -26,17 +30,19 @@ pub fn offset(pointer: u64, by: u64) -> u64 {
 impl Heap {
     pub fn clear(&mut self) {
         self.allocations.clear();
-        self.cells = 0;
+        (self.cells, self.turnover) = (0, 0);
     }
 
     pub fn allocate(&mut self, size: u64) -> Result<u64, Halt> {
         if size as i64 <= 0 {
             return Err(Trap::EmptyAllocation.into());
         }
-        if size > (HEAP_LIMIT - self.cells) as u64 || self.allocations.len() == HEAP_LIMIT {
+        let room = (HEAP_LIMIT - self.cells).min(TURNOVER_LIMIT - self.turnover);
+        if size > room as u64 || self.allocations.len() == HEAP_LIMIT {
             return Err(Halt::Limit(Limit::Heap));
         }
         self.cells += size as usize;
+        self.turnover += size as usize;
         self.allocations.push(vec![Cell::POISON; size as usize].into());
         Ok((self.allocations.len() as u64) << 32)
     }

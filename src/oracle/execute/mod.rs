@@ -48,7 +48,7 @@ impl Runner {
             let halt = self.engine.run(&self.image, STRIDE.min(fuel - self.engine.steps), &mut ());
             self.engine.output.iter().try_for_each(|printed| printed.write(out))?;
             self.engine.drain_output();
-            if halt != Halt::OutOfFuel || self.engine.steps == fuel {
+            if halt != Halt::OutOfFuel || self.engine.effort() >= fuel {
                 let (Engine { site, steps, .. }, cost) = (&self.engine, self.engine.cost());
                 return Ok(Ending { halt, at: self.image.locate(*site), steps: *steps, cost });
             }
