@@ -52,4 +52,4 @@ pub use allocate::{AllocError, Allocation, Allocator, Form, Input};
 pub use code::Edit;
 pub use generate::{Feature, Features, Recipe};
 pub use split::Splitter;
-pub use suite::{Report, Suite, Tested, Tester, fuzz, fuzz_protocol_answer};
+pub use suite::{Report, Suite, Tested, Tester, fuzz};

@@ -1,10 +1,8 @@
 //! The library's front door: choose the subjects, then soak, fuzz or run the command line.
 
-mod answer_fuzzing;
 mod served;
 mod tester;
 
-pub use answer_fuzzing::fuzz_protocol_answer;
 pub(crate) use served::Served;
 pub use tester::{Tested, Tester, fuzz};
 
@@ -211,7 +209,7 @@ impl Suite {
         Ok(self.fault.as_deref().map(Fault::optional).transpose()?.flatten())
     }
 
-    fn mix(&self) -> Result<Mix, String> {
+    pub(crate) fn mix(&self) -> Result<Mix, String> {
         self.check_names()?;
         Mix::new(Choices { fault: self.planted()?, ..self.choices.clone() }, &self.subjects)
     }

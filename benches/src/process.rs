@@ -11,6 +11,8 @@ pub struct Spent {
     pub status: Option<i32>,
     /// Standard output, then standard error.
     pub output: [String; 2],
+    /// The size of all standard output, of which `output` holds only the start.
+    pub bytes: u64,
     pub wall: f64,
     /// With that of the processes that it waited for.
     pub cpu: f64,
@@ -25,15 +27,17 @@ impl Spent {
         let child = command.stdout(stdout).stderr(stderr).spawn();
         let ended = child.and_then(|mut child| child.wait4()).expect("the command runs");
         let wall = start.elapsed().as_secs_f64();
-        let output = files.map(|mut file| {
-            let mut text = String::new();
-            file.rewind().and_then(|()| file.read_to_string(&mut text)).expect("text");
-            text
+        let bytes = files[0].metadata().expect("a size").len();
+        // A child starts with our peak memory, so that has to stay small.
+ let output = files.map(|mut file| {
+            let mut text = Vec::new();
+            file.rewind().and_then(|()| file.take(4 << 20).read_to_end(&mut text)).expect("output");
+ String::from_utf8_lossy(&text).into_owned()
         });
         let usage = ended.rusage;
         let (cpu, megabytes) =
             ((usage.utime + usage.stime).as_secs_f64(), usage.maxrss as f64 / 1e6);
-        Self { status: ended.status.code(), output, wall, cpu, megabytes }
+        Self { status: ended.status.code(), output, bytes, wall, cpu, megabytes }
     }
 
     #[track_caller]

@@ -105,7 +105,7 @@ pub fn all() {
                 large.cpu / small.cpu,
                 large.megabytes,
                 large.megabytes / small.megabytes,
-                large.output[0].len() as f64 / small.output[0].len() as f64
+                large.bytes as f64 / small.bytes as f64
             );
         }
     }

@@ -108,8 +108,8 @@ pub fn plan(outline: &Outline, theme: &mut Dice, genes: &mut Genes, steps: &mut 
 
 fn add_latches(steps: &mut [Step], segment: Range<usize>) {
     let (mut counter, mut modular) = (0, 0);
-    for index in segment.start + 1..segment.end {
-        let Step { exit, dice, .. } = &mut steps[index];
+    for (index, Step { exit, dice, .. }) in segment.clone().zip(&mut steps[segment.clone()]).skip(1)
+    {
         if counter < COUNTERS && *exit == Exit::Jump && dice.one_in(segment.len().min(4) - 1) {
             let header = index - dice.below((index - segment.start).min(5));
             // Modular loops multiply the length of a run.

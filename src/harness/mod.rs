@@ -35,6 +35,11 @@ pub trait Judge {
 
     /// Announces the next cases, for an allocator that works in batches.
     fn prefetch(&mut self, _cases: &[Case]) {}
+
+    /// Whether a case's allocator does.
+    fn works_in_batches(&mut self, _case: &Case) -> bool {
+        false
+    }
 }
 
 /// One worker's pipeline and judges. After `judge`, they hold all about that case.
@@ -150,6 +155,12 @@ impl Judge for Harness {
 
     fn restart(&mut self) {
         self.pipeline.restart();
+    }
+
+    fn works_in_batches(&mut self, case: &Case) -> bool {
+        let ask =
+            |pipeline: &mut Pipeline| Ok(pipeline.allocator(case, &self.subjects)?.batch_size());
+        self.pipeline.guarded(ask).is_ok_and(|size| size > 1)
     }
 
     fn prefetch(&mut self, cases: &[Case]) {

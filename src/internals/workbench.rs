@@ -56,7 +56,8 @@ impl Workbench {
     /// The cases of the soak that pass.
     pub fn passing(&mut self) -> impl Iterator<Item = Sample> {
         (0..).filter_map(|index| {
-            self.passes(index).then(|| Sample {
+            self.passes(index).then_some(())?;
+            Some(Sample {
                 index,
                 case: self.case.clone(),
                 code: self.harness.pipeline.code.clone(),

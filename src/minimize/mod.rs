@@ -7,6 +7,7 @@ mod edit;
 mod machine;
 mod needs;
 mod passes;
+mod schedule;
 mod sketch;
 mod strip;
 
@@ -17,7 +18,7 @@ use crate::harness::{Case, Failure, Judge, Pipeline, Split, sample_inputs};
 use crate::ir::{Function, Op};
 use crate::oracle::{Halt, Runner};
 use crate::split::{Layout, Site};
-use passes::{PASSES, Pass, Pick, Style};
+use schedule::Schedule;
 use sketch::{Sketch, attribute_count};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -25,6 +26,11 @@ use std::sync::atomic::{AtomicBool, Ordering};
 const LONGEST_RUN: u64 = 200_000;
 /// How many sample inputs are tried when an edit makes the present ones loop or trap.
 const RESCUE_INPUTS: u64 = 4;
+
+/// A pass goes into detail only once no pass gets anywhere with less patience.
+const PATIENCE: [usize; 3] = [48, 768, usize::MAX];
+/// How many candidates an allocator that works in batches gets at once.
+const LOOKAHEAD: usize = 32;
 
 /// A case that fails, and how.
 #[derive(Clone, Debug)]
@@ -142,41 +148,54 @@ pub fn minimize(failing: &Failing, judge: &mut dyn Judge, stop: &AtomicBool) -> 
     if !minimizer.offer(minimizer.sketch.clone()) {
         minimizer.size.structure = structure(&minimizer.best.case);
     }
-    while minimizer.round(|style| style != Style::Thorough)
-        || minimizer.round(|style| style == Style::Thorough)
-    {}
+    while minimizer.shrink(false) || minimizer.shrink(true) {}
     minimizer.best.case.fuel = failing.case.fuel;
     minimizer.best
 }
 
 impl Minimizer<'_> {
-    fn round(&mut self, includes: impl Fn(Style) -> bool) -> bool {
+    /// Tells whether the case got smaller.
+    fn shrink(&mut self, is_thorough: bool) -> bool {
         let before = self.size;
-        PASSES
-            .iter()
-            .filter(|(_, style)| includes(*style))
-            .for_each(|&(pass, style)| self.run(pass, style));
+        for patience in PATIENCE {
+            let has_skipped = self.round(Schedule::new(is_thorough, patience));
+            if self.size != before || !has_skipped {
+                break;
+            }
+        }
         self.size != before
     }
 
-    fn run(&mut self, pass: Pass, style: Style) {
-        let mut count = Pick::new(0..0);
-        pass(&mut self.sketch.clone(), &mut count);
-        let mut width = if style == Style::Batched { count.seen.next_power_of_two() } else { 1 };
-        while width > 0 && count.seen > 0 {
-            let mut first = 0;
-            while !self.stop.load(Ordering::Relaxed) {
-                let (mut candidate, mut pick) =
-                    (self.sketch.clone(), Pick::new(first..first + width));
-                pass(&mut candidate, &mut pick);
-                if first >= pick.seen {
-                    break;
-                } else if !self.offer(candidate) {
-                    first += width;
-                }
+    /// Tells whether it left candidates untried.
+    fn round(&mut self, mut schedule: Schedule) -> bool {
+        let (looks_ahead, mut announced) = (self.judge.works_in_batches(&self.best.case), 0);
+        while !self.stop.load(Ordering::Relaxed) {
+            if looks_ahead && announced == 0 {
+                announced = self.announce(schedule);
             }
-            width /= 2;
+            let Some(candidate) = schedule.next(&self.sketch) else { break };
+            announced = announced.saturating_sub(1);
+            if self.offer(candidate) {
+                schedule.stay();
+                announced = 0;
+            }
         }
+        schedule.has_skipped
+    }
+
+    /// Shows the judge what comes next if nothing is accepted. Returns how many candidates that covers.
+    fn announce(&mut self, mut schedule: Schedule) -> usize {
+        let (mut cases, mut count) = (Vec::new(), 0);
+        while cases.len() < LOOKAHEAD
+            && let Some(candidate) = schedule.next(&self.sketch)
+        {
+            cases.extend(
+                candidate.build(&self.best.case).filter(|it| structure(it) <= self.size.structure),
+            );
+            count += 1;
+        }
+        self.judge.prefetch(&cases);
+        count
     }
 
     /// The longest run of the case's inputs, if they all end.

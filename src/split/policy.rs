@@ -39,6 +39,9 @@ impl Policy {
 /// A block is cold if the hottest block of its function runs at least this many times as often.
 const COLD_RATIO: u64 = 4;
 
+/// Each copies all that is live, so without a bound a long block would grow with its square.
+const FULL_SPLITS_IN_A_BLOCK: usize = 8;
+
 /// One function, and what the policies may ask about it.
 pub struct Survey<'a> {
     pub func: Func,
@@ -134,13 +137,17 @@ fn choose_at_random(survey: &Survey, points: &mut Vec<Point>) {
     let mut dice = Dice::new(seed).fork(func.raw().into());
     let (edge_odds, inst_odds) = (dice.pick(&[1, 2, 4]), dice.pick(&[4, 10, 30]));
     for block in analysis.cfg.layout() {
+        let mut full_splits = 0;
         for inst in function.insts(block).filter(|&inst| inst != Function::PROLOGUE) {
             if dice.one_in(inst_odds) {
                 let read = function.uses(inst).iter().map(|read| read.var);
                 let candidates = analysis.liveness.live_in(block).iter().copied().chain(read);
                 // One past the last candidate stands for every variable.
                 let var = candidates.clone().nth(dice.below(candidates.count() + 1));
-                points.push(Point { func, site: Site::Before(inst), var });
+                full_splits += usize::from(var.is_none());
+                if var.is_some() || full_splits <= FULL_SPLITS_IN_A_BLOCK {
+                    points.push(Point { func, site: Site::Before(inst), var });
+                }
             }
         }
         for &to in function.successors(block) {

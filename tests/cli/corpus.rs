@@ -49,17 +49,13 @@ fn faults_fail_as_recorded_and_pass_without_their_fault() {
     }
 }
 
-fn still_fail(needs_llc: bool) {
-    for file in programs("corpus/known") {
-        let text = std::fs::read_to_string(&file).unwrap();
-        if text.contains("# allocator: llvm-") == needs_llc {
-            run("replay", &file, "").exits(1).says("still fails as recorded");
-        }
-    }
-}
-
+/// `tests/llvm.rs` replays those that need `llc`.
 #[test]
 #[cfg(feature = "regalloc2")]
 fn known_bugs_still_fail_as_recorded() {
-    still_fail(false);
+    for file in programs("corpus/known") {
+        if !std::fs::read_to_string(&file).unwrap().contains("# allocator: llvm-") {
+            run("replay", &file, "").exits(1).says("still fails as recorded");
+        }
+    }
 }

@@ -110,6 +110,10 @@ impl Judge for Watched {
         self.timed(startup_patience(self.timeout), |harness, _| harness.restart());
     }
 
+    fn works_in_batches(&mut self, case: &Case) -> bool {
+        self.timed(self.allowance(case), |harness, _| harness.works_in_batches(case))
+    }
+
     fn prefetch(&mut self, cases: &[Case]) {
         let allowances = cases.iter().map(|case| self.allowance(case));
         let allowed = allowances.fold(Duration::ZERO, Duration::saturating_add);

@@ -1,6 +1,5 @@
 //! The body of the fuzz target for answers of the protocol.
 
-use super::{Served, Suite};
 use crate::adapter::protocol::{Answer, reprint_answer};
 use crate::allocate::builtin::Algorithm;
 use crate::allocate::{AllocError, Allocation, Allocator, Input};
@@ -8,6 +7,7 @@ use crate::generate::{Feature, Recipe};
 use crate::harness::{Case, Harness, Judge, Verdict};
 use crate::oracle::Cause;
 use crate::report::explain_failure;
+use crate::suite::{Served, Suite};
 use crate::target::Machine;
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;
@@ -63,8 +63,7 @@ fn verdicts(line: &[u8]) -> [Verdict; 2] {
 }
 
 /// Takes the bytes as the answer for a fixed function. It panics only on a bug in splitcheck.
-#[doc(hidden)]
-pub fn fuzz_protocol_answer(bytes: &[u8]) {
+pub fn read_answer(bytes: &[u8]) {
     if let Ok(printed) = reprint_answer(bytes) {
         assert!(serde_json::from_slice::<serde::de::IgnoredAny>(bytes).is_ok(), "it is not JSON");
         assert_eq!(reprint_answer(&printed).as_ref(), Ok(&printed));
@@ -109,7 +108,7 @@ mod tests {
             for (locations, edit) in [(&*locations, ""), ("", &*edit)] {
                 let line = format!(r#"{{"id":1,"locations":[{locations}],"edits":[{edit}]}}"#);
                 assert!(reprint_answer(line.as_bytes()).is_ok(), "{line}");
-                fuzz_protocol_answer(line.as_bytes());
+                read_answer(line.as_bytes());
             }
         }
     }
