@@ -33,7 +33,8 @@ fn main() {
             measure();
         } else if chosen.is_empty() || chosen.iter().any(|it| it == name) {
             // In a process of its own, so that no part's memory counts towards another's.
-            let part = std::env::current_exe().and_then(|this| Command::new(this).arg(name).status());
+            let part =
+                std::env::current_exe().and_then(|this| Command::new(this).arg(name).status());
             assert!(part.is_ok_and(|status| status.success()), "`{name}` failed");
         }
     }

@@ -29,10 +29,10 @@ impl Spent {
         let wall = start.elapsed().as_secs_f64();
         let bytes = files[0].metadata().expect("a size").len();
         // A child starts with our peak memory, so that has to stay small.
- let output = files.map(|mut file| {
+        let output = files.map(|mut file| {
             let mut text = Vec::new();
             file.rewind().and_then(|()| file.take(4 << 20).read_to_end(&mut text)).expect("output");
- String::from_utf8_lossy(&text).into_owned()
+            String::from_utf8_lossy(&text).into_owned()
         });
         let usage = ended.rusage;
         let (cpu, megabytes) =
