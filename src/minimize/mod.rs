@@ -206,6 +206,13 @@ impl Minimizer<'_> {
         inputs.iter().map(ending).try_fold(0, |longest, run| Some(run?.1.max(longest)))
     }
 
+    /// Whether a case that does not end fails alike in a short run, which is all that it then needs.
+    fn fails_early(&mut self, case: &Case) -> bool {
+        let is_alike = |failure: Failure| failure.is_like(&self.best.failure);
+        let short = || Case { fuel: VARIANT_FUEL, ..case.clone() };
+        self.fuel <= VARIANT_FUEL || self.judge.judge(&short()).failure().is_some_and(is_alike)
+    }
+
     /// The gate.
     fn offer(&mut self, candidate: Sketch) -> bool {
         let Some(mut case) = candidate.build(&self.best.case) else { return false };
@@ -247,7 +254,11 @@ impl Minimizer<'_> {
         if size >= self.size {
             return false;
         }
-        self.fuel = steps.map_or(LONGEST_RUN, |steps| (4 * steps + 100).min(LONGEST_RUN));
+        self.fuel = match steps {
+            Some(steps) => (4 * steps + 100).min(LONGEST_RUN),
+            None if self.fails_early(&case) => VARIANT_FUEL,
+            None => self.fuel,
+        };
         (self.sketch, self.size, self.best) = (Sketch::of(&case), size, Failing { case, failure });
         true
     }

@@ -62,7 +62,18 @@ struct Inquiry<'a> {
     /// Latest first, each with the time of its assignment.
     names: Vec<(Var, u32)>,
     /// When a carrier last lost the expected value to another one.
-    last_loss: Option<u32>,
+    last_loss: Option<Write>,
+}
+
+/// Why two moves look like a broken parallel copy.
+#[derive(Clone, Copy, PartialEq)]
+enum Evidence {
+    /// The second undoes the first.
+    Swap,
+    /// The second carried the wrong value towards the use.
+    OnTheWay,
+    /// The first destroyed the last copy of the value.
+    Elsewhere,
 }
 
 type Symptom = Option<(Cause, Culprit)>;
@@ -94,20 +105,29 @@ pub fn diagnose(
         Inquiry { claim, history, reading, carriers: carriers.collect(), names, last_loss: None };
     // If the carriers start from a location that nothing wrote, they never had the value to lose.
     let losses = inquiry.losses().filter(|_| inquiry.root().filled_by.is_some());
-    inquiry.last_loss = losses.map(|(_, loss)| loss.time).max();
+    inquiry.last_loss = losses.map(|(_, loss)| loss).max_by_key(|loss| loss.time);
     let (stale_back_edge, found_older_value) = inquiry.stale_back_edge(checker);
     // A register that happens to hold a dead copy of the value makes a fine temporary. So where the
     // value found was never the right one, only a swap that undoes itself comes first.
-    let (cyclic_copy, is_swap) = inquiry.cyclic_copy();
-    let comes_first = is_swap || !(found_older_value || inquiry.root().filled_by.is_none());
+    let (cyclic_copy, evidence) = inquiry.cyclic_copy().unzip();
+    let was_right_once = !(found_older_value || inquiry.root().filled_by.is_none());
+    let rank = match evidence {
+        Some(Evidence::Swap) => 0,
+        Some(Evidence::OnTheWay) => usize::from(!was_right_once),
+        _ => 2,
+    };
+    let cyclic_copy = |at| {
+        cyclic_copy.filter(|_| rank == at).map(|guilty| (Cause::CyclicCopy, Culprit::Write(guilty)))
+    };
     let symptoms = [
-        cyclic_copy.filter(|_| comes_first),
+        cyclic_copy(0),
         stale_back_edge,
         inquiry.lost_pass_through(checker),
-        cyclic_copy.filter(|_| !comes_first),
+        cyclic_copy(1),
         inquiry.wrong_constant(),
         inquiry.never_stored(),
         inquiry.overwritten(),
+        cyclic_copy(2),
     ];
     let mut symptoms = symptoms.into_iter().flatten();
     let (cause, culprit) = symptoms.next().unwrap_or_else(|| inquiry.missing_move(checker));
@@ -166,8 +186,8 @@ impl Inquiry<'_> {
     }
 
     /// Looks among the moves that carried the wrong value, and then, since a second mistake can hide
-    /// the first, among all. Also tells whether the two moves were meant to be a swap.
-    fn cyclic_copy(&self) -> (Symptom, bool) {
+    /// the first, among all. Returns the move that came too early.
+    fn cyclic_copy(&self) -> Option<(Write, Evidence)> {
         let (history, expected) = (self.history, self.reading.expected);
         let spoiled = |reader: &Write| {
             let Effect::Move { from } = reader.effect else { return None };
@@ -200,10 +220,8 @@ impl Inquiry<'_> {
             };
             writes().filter_map(spoiled).filter(is_value_lost).max_by_key(|found| found.0.time)
         });
-        (
-            found.map(|(guilty, _)| (Cause::CyclicCopy, Culprit::Write(guilty))),
-            found.is_some_and(|it| it.1),
-        )
+        let otherwise = if on_the_way.is_some() { Evidence::OnTheWay } else { Evidence::Elsewhere };
+        found.map(|(guilty, is_swap)| (guilty, if is_swap { Evidence::Swap } else { otherwise }))
     }
 
     /// Also tells whether the value found is an older one of the variable.
@@ -276,7 +294,13 @@ impl Inquiry<'_> {
     /// Whether a copy on this edge is what the carriers lack. It is not if they had the value and
     /// something else took its place: later on, or earlier and for good.
     fn could_be_handed_on(&self, edge: Crossing) -> bool {
-        self.last_loss.is_none_or(|time| time < edge.time && self.holder(edge.time).is_some())
+        // Another variable's equal constant is no reason to overlook a clobber.
+        let is_constant = matches!(self.reading.expected, Token::Constant(_));
+        self.last_loss.is_none_or(|loss| {
+            loss.time < edge.time
+                && self.holder(edge.time).is_some()
+                && !(is_constant && loss.effect == Effect::Clobber)
+        })
     }
 
     fn lost_pass_through(&self, checker: &mut Checker) -> Symptom {
@@ -285,7 +309,7 @@ impl Inquiry<'_> {
         let mut passed_through = self.crossings().windows(2).filter(|pair| {
             let (block, var) = (pair[0].to, self.name_at(pair[0].time));
 
-            self.last_loss.is_none_or(|time| time < pair[1].time)
+            self.last_loss.is_none_or(|loss| loss.time < pair[1].time)
                 && tried.insert((block, var))
                 && function.block_operands(block).iter().all(|operand| operand.var != var)
         });
@@ -298,7 +322,7 @@ impl Inquiry<'_> {
     /// target gets it there over another edge, or else the last.
     fn edge_to_blame(&self, checker: &mut Checker) -> Option<MissingCopy> {
         const SEARCHED: usize = 16;
-        let last_loss = self.last_loss.unwrap_or(0);
+        let last_loss = self.last_loss.map_or(0, |loss| loss.time);
         let edges =
             self.crossings().iter().rev().take_while(|edge| edge.time > last_loss).take(SEARCHED);
         let copies: Vec<MissingCopy> = edges.map(|&edge| self.missing_copy(edge)).collect();

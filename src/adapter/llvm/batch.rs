@@ -117,7 +117,8 @@ mod tests {
 
     /// A run on three functions, of which the first `printed` come back.
     fn outcome(status: Option<&str>, printed: usize, errors: &str) -> Result<Vec<Answer>, Loss> {
-        let document = |number| format!("---\nname: f{number}\nbody: |\nbody {number}\n...\n");
+        let document =
+            |number| format!("---\nname: f{number}\nstack: []\nbody: |\nbody {number}\n...\n");
         let printed = (0..printed).map(document).collect();
         answers(&Run { status: status.map(String::from), printed, complaints: errors.into() }, 3)
     }
