@@ -1,4 +1,6 @@
 //! The built-in splitter and allocators. `SPLITCHECK_FAULT` plants a fault.
 #![no_main]
 
-libfuzzer_sys::fuzz_target!(|bytes: &[u8]| splitcheck::fuzz(bytes, splitcheck::Suite::new));
+mod tuning;
+
+libfuzzer_sys::fuzz_target!(init: tuning::schedule_plainly(), |bytes: &[u8]| splitcheck::fuzz(bytes, splitcheck::Suite::new));
