@@ -52,6 +52,12 @@ impl Fault {
         rules
     }
 
+    /// The names of those in which a fault can fire; without one, of all.
+    pub fn built_in_allocators(fault: Option<&Self>) -> Vec<String> {
+        let names = Algorithm::ALL.iter().map(|row| row.1.to_string());
+        names.filter(|name| fault.is_none_or(|fault| fault.reaches(name))).collect()
+    }
+
     pub fn reaches(&self, allocator: &str) -> bool {
         match self.reach {
             Reach::Splitter => true,

@@ -1,9 +1,7 @@
 //! The library's front door: choose the subjects, then soak, fuzz or run the command line.
 
-mod served;
 mod tester;
 
-pub(crate) use served::Served;
 pub use tester::{Tested, Tester, fuzz};
 
 use crate::adapter::{Factory, Subject, Subjects, exec};
@@ -256,7 +254,8 @@ impl Suite {
     }
 
     /// Judges a program or a fixture, given as text, as `splitcheck replay` does. A plain program
-    /// goes unsplit to `graph`; the first allocator and the fault of this suite override.
+    /// goes unsplit to `graph`; this suite's fault overrides, and so does its first allocator, unless
+    /// the fixture names another of its allocators.
     ///
     /// ```
     /// let swap = "@main(a: int, b: int) { a, b = id b a; print a b; }";
@@ -286,7 +285,9 @@ impl Suite {
         self.check_names().map_err(Report)?;
         let rendered = |error| Report(Diagnostic::in_text(error, text, name).render(false));
         let mut case = fixture::parse(text, None).map_err(rendered)?.case;
-        case.allocator = self.choices.allocators.first().cloned().unwrap_or(case.allocator);
+        if !self.choices.allocators.contains(&case.allocator) {
+            case.allocator = self.choices.allocators.first().cloned().unwrap_or(case.allocator);
+        }
         case.fault =
             if self.fault.is_some() { self.planted().map_err(Report)? } else { case.fault };
         let mut harness = Harness::new(Arc::new(self.subjects.clone()));
@@ -298,5 +299,27 @@ impl Suite {
             Verdict::Skipped(reason) => Err(Report(format!("skipped: {reason}"))),
             Verdict::Unavailable(message) | Verdict::Bug(message) => Err(Report(message)),
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::adapter::Served;
+    use crate::allocate::builtin::Algorithm;
+
+    #[test]
+    fn a_fixture_keeps_its_allocator_among_several() {
+        let served =
+            |fault| move || Served::new(Algorithm::Linear, Fault::optional(fault).unwrap());
+        let suite = Suite::new()
+            .allocator("good", served("none"))
+            .allocator("bad", served("early-def-as-late"));
+        let fixture = |name| {
+            format!(
+                "# splitcheck-fixture: 1\n# allocator: {name}\n@main(a) {{ b[early] = mix a; }}"
+            )
+        };
+        assert!(suite.replay(&fixture("good")).is_ok() && suite.replay(&fixture("bad")).is_err());
     }
 }

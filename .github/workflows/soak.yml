@@ -63,6 +63,8 @@ jobs:
           pattern: shard-${{ matrix.subject }}-*
           merge-multiple: true
       - run: chmod +x splitcheck
+      - if: matrix.subject == 'llvm'
+        run: sudo apt-get update && sudo apt-get install -y llvm
       - run: ./splitcheck merge shard-*.json --out findings --report report.json --junit report.xml --html report.html
       - if: ${{ !cancelled() }}
         uses: actions/upload-artifact@v4

@@ -7,9 +7,11 @@ mod process;
 pub mod protocol;
 #[cfg(feature = "regalloc2")]
 pub mod regalloc2;
+mod served;
 
 pub use form::{Reshaped, Reshaper};
 pub use process::{Child, Silence, Stopwatch, echo_errors};
+pub use served::Served;
 
 use crate::allocate::builtin::Algorithm;
 use crate::allocate::{Allocator, Input};

@@ -5,7 +5,9 @@ mod json;
 mod reading;
 mod request;
 
-pub use answer::{Answer, reprint_answer};
+pub use answer::Answer;
+#[cfg(any(test, feature = "internals"))]
+pub use answer::reprint_answer;
 pub use reading::RequestReader;
 pub use request::RequestWriter;
 

@@ -7,12 +7,12 @@ use super::session::{Loaded, Outcome, Session, display_name};
 use crate::analysis::Analysis;
 use crate::code::{Cost, Storage};
 use crate::fixture::{Recorded, one_line, read_text};
-use crate::harness::{Case, Exercised, Verdict};
+use crate::harness::{Case, Exercised, Failure, Verdict};
 use crate::ir::Function;
-use crate::oracle::Oracle;
+use crate::oracle::{Cause, Oracle};
 use crate::report::explain::Renaming;
-use crate::report::{Diagnostic, Evidence, cost_text};
-use crate::text::parse_code;
+use crate::report::{Diagnostic, Evidence, cost_text, describe_failure};
+use crate::text::{CodeError, parse_code};
 use serde_json::{Map, Value, json};
 use std::path::Path;
 
@@ -37,8 +37,13 @@ pub fn run(session: &Session, args: &CheckArgs) -> Outcome {
     judging.finish(extra)
 }
 
-fn passed(cost: Cost) -> String {
-    format!("passed; executed {}", cost_text(cost))
+fn passed(case: &Case, cost: Cost) -> String {
+    let runs = if case.inputs.len() > 1 {
+        format!(" in {} runs", case.inputs.len())
+    } else {
+        String::new()
+    };
+    format!("passed; executed{runs} {}", cost_text(cost))
 }
 
 /// The proof stands however a run ends, but the user should know that one was cut short.
@@ -81,12 +86,19 @@ fn check_pipelines(
     loaded: &Loaded,
     args: &CheckArgs,
 ) -> Outcome<()> {
-    for (position, case) in session.cases(&loaded.document.case, &args.pipeline)?.iter().enumerate()
+    let (document, pipeline) = (&loaded.document, &args.pipeline);
+    // A finding must not seem fixed because other settings than its own happen to pass.
+    let cases = match document.recorded.is_some()
+        && pipeline.allocator.len().max(pipeline.split.len()) <= 1
     {
+        true => session.cases_of(document, pipeline)?,
+        false => session.cases(&document.case, pipeline)?,
+    };
+    for (position, case) in cases.iter().enumerate() {
         if let (label, Verdict::Passed, cost) =
             judge_case(session, judging, loaded, case, position == 0)?
         {
-            judging.line(format_args!("{label}: {}", passed(cost)))?;
+            judging.line(format_args!("{label}: {}", passed(case, cost)))?;
         }
     }
     Ok(())
@@ -114,8 +126,20 @@ fn check_own(
 ) -> Outcome<Map<String, Value>> {
     let (name, text) = (display_name(path), read_text(path)?);
     let case = &Case { allocator: name.clone(), ..loaded.document.case.clone() };
-    let written = parse_code(&text, &case.program, &case.machine, storage)
-        .map_err(|error| Diagnostic::in_text(error, &text, &name))?;
+    let written = match parse_code(&text, &case.program, &case.machine, storage) {
+        Ok(written) => written,
+        Err(CodeError::Unreadable(error)) => {
+            return Err(Diagnostic::in_text(error, &text, &name).into());
+        }
+        Err(CodeError::Foreign(error)) => {
+            let failure = Failure::new(Cause::ChangedProgram, &error.message);
+            let id = describe_failure(&failure).id;
+            let diagnostic = Diagnostic { id, ..Diagnostic::in_text(error, &text, &name) };
+            judging.count(&name, case, &failure.clone().into(), &Exercised::default())?;
+            judging.record(case, Recorded { failure, needs: None }, None, &diagnostic)?;
+            return Ok(Map::new());
+        }
+    };
     let mut oracle = Oracle::default();
     let rejection = oracle.judge(case.trial(&written.code)).err();
     let (verdict, mut exercised) =
@@ -128,9 +152,10 @@ fn check_own(
         extra.insert("functions".into(), show_tables(judging, case, &written.functions)?);
     }
     match rejection.zip(verdict.failure()) {
-        None if storage == Storage::Machine => {
-            judging.line(format_args!("{name}: {}", passed(exercised.executed)))?
-        }
+        None if storage == Storage::Machine => judging.line(format_args!(
+            "{name}: {} (with the source's own)",
+            passed(case, exercised.executed)
+        ))?,
         None => judging.line(format_args!("{name}: passed"))?,
         Some((rejection, failure)) => {
             let diagnostic =

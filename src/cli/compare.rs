@@ -8,6 +8,7 @@ use crate::code::{Cost, FunctionCode};
 use crate::fault::Fault;
 use crate::fixture::one_line;
 use crate::harness::{Case, Verdict};
+use crate::oracle::{Halt, Runner};
 use crate::report::comparison::{Comparison, Measure, Trial};
 use crate::split::Policy;
 use std::path::PathBuf;
@@ -43,7 +44,10 @@ pub fn run(session: &Session, args: &CompareArgs) -> Outcome {
     }
     let (mut judging, mut comparisons) = (Judging::new(session, args.json), Vec::new());
     for path in &args.files {
-        let loaded = session.load(path, &pipeline, &args.input)?;
+        let mut loaded = session.load(path, &pipeline, &args.input)?;
+        if args.input.steps.is_none() {
+            shorten_endless_runs(&mut loaded.document.case);
+        }
         let cases = session.cases(&loaded.document.case, &pipeline)?;
         let mut trials = Vec::new();
         for (case, split) in cases.iter().zip(pipeline.split.iter().cycle()) {
@@ -66,6 +70,20 @@ pub fn run(session: &Session, args: &CompareArgs) -> Outcome {
         .line("cost: executed ST + LD + MOV + JMP + const; size: instructions of target code")?;
     let programs = comparisons.iter().map(|(name, it)| it.json(name)).collect();
     judging.finish([("programs".to_string(), programs)].into_iter().collect())
+}
+
+/// Every trial would run to the limit.
+fn shorten_endless_runs(case: &mut Case) {
+    let mut runner = Runner::default();
+    runner.load_program(&case.program);
+    let mut is_endless = |inputs: &Vec<u64>| {
+        runner
+            .run(inputs, case.fuel, &mut std::io::sink())
+            .is_ok_and(|ending| ending.halt == Halt::OutOfFuel)
+    };
+    if case.inputs.iter().any(&mut is_endless) {
+        case.fuel /= 16;
+    }
 }
 
 /// Only code that passed is measured.

@@ -2,7 +2,7 @@
 
 use super::args::{InputArgs, PipelineArgs};
 use super::output::{emit, note};
-use super::reporting::check_writable;
+use super::reporting::{check_writable, is_same_file};
 use super::session::{Error, Loaded, Outcome, Session, Status};
 use crate::fixture::{one_line, write_atomically};
 use crate::harness::{Case, Verdict};
@@ -19,7 +19,8 @@ Examples:
   splitcheck explain program.bril --allocator linear --html program.html
   splitcheck explain program.bril --emit code > program.code
 
-The defaults are `--allocator graph` and `--split blocks`; a fixture brings its own.")]
+The defaults are `--allocator graph` and `--split blocks`. An outside allocator gets no split, and
+a fixture brings its own.")]
 pub struct ExplainArgs {
     /// A program or a fixture, or - for standard input
     file: PathBuf,
@@ -54,6 +55,9 @@ enum Emit {
 
 pub fn run(session: &Session, args: &ExplainArgs) -> Outcome {
     args.html.as_deref().map_or(Ok(()), check_writable)?;
+    if args.html.as_ref().is_some_and(|page| is_same_file(page, &args.file)) {
+        return Err("`--html` would overwrite the program".into());
+    }
     let loaded = session.load(&args.file, &args.pipeline, &args.input)?;
     let case = &choose_case(session, &loaded, &args.pipeline)?;
     let chosen = choose_functions(case, &args.function)?;
@@ -102,10 +106,7 @@ fn choose_case(session: &Session, loaded: &Loaded, pipeline: &PipelineArgs) -> O
             "`explain` takes one `--allocator` and one `--split`; `compare` takes more".into()
         );
     }
-    if loaded.document.is_fixture {
-        return session.recorded_case(&loaded.document.case, pipeline);
-    }
-    let cases = session.cases(&loaded.document.case, pipeline)?;
+    let cases = session.cases_of(&loaded.document, pipeline)?;
     cases.into_iter().next().ok_or_else(|| "there is no allocator to explain".into())
 }
 

@@ -15,10 +15,12 @@ use signal_hook::consts::{SIGINT, SIGTERM};
 use std::hash::{BuildHasher, RandomState};
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::AtomicBool;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::Duration;
 
 const DEFAULT_TIME: Duration = Duration::from_secs(10);
+/// Signals this close together are one: `timeout` signals a command, and then its process group.
+const ECHO: Duration = Duration::from_secs(1);
 
 pub fn out_folder(session: &Session, out: Option<&PathBuf>) -> Outcome<Folder> {
     Ok(Folder::new(
@@ -44,14 +46,22 @@ pub fn run_as_pool(session: &Session, args: &FuzzArgs) -> Outcome {
     supervise::serve_as_pool(session, &configure(session, args, briefing.seed)?, briefing)
 }
 
-/// Set by the first SIGINT or SIGTERM. A second one ends the process.
+/// Set by the first SIGINT or SIGTERM. A later one ends the process.
 pub fn interrupt_flag() -> Outcome<Arc<AtomicBool>> {
-    let flag = Arc::new(AtomicBool::new(false));
+    let [flag, is_impatient] = [(); 2].map(|()| Arc::new(AtomicBool::new(false)));
     for signal in [SIGINT, SIGTERM] {
-        signal_hook::flag::register_conditional_default(signal, flag.clone())
+        signal_hook::flag::register_conditional_default(signal, is_impatient.clone())
             .and_then(|_| signal_hook::flag::register(signal, flag.clone()))
             .map_err(|error| format!("cannot handle signals: {error}"))?;
     }
+    let is_interrupted = flag.clone();
+    std::thread::spawn(move || {
+        while !is_interrupted.load(Relaxed) {
+            std::thread::sleep(ECHO / 10);
+        }
+        std::thread::sleep(ECHO);
+        is_impatient.store(true, Relaxed);
+    });
     Ok(flag)
 }
 
@@ -84,12 +94,14 @@ pub fn run(session: &Session, args: &FuzzArgs) -> Outcome {
     );
     bar.finish_and_clear();
     let mut outcome = outcome?;
-    // JSON cannot hold such a path. Reports can do without it, as they do for an unsaved fixture.
-    outcome.groups.iter_mut().for_each(|it| _ = it.path.take_if(|path| path.to_str().is_none()));
+    // Another run that shares the folder may have had the same fixture, and dropped it.
+    let saved = outcome.groups.iter_mut().filter(|group| !group.is_known && group.path.is_some());
+    saved.for_each(|group| group.save(soak.folder.as_ref()));
     let record = Record {
         settings: Settings::of(&choices, soak.seed, soak.cases),
         shard: soak.shard,
         is_timed: soak.time.is_some(),
+        was_interrupted: interrupt.load(Relaxed),
         command: command_to_repeat(),
         expected: soak.mix.expected_features(),
         outcome,
@@ -99,7 +111,7 @@ pub fn run(session: &Session, args: &FuzzArgs) -> Outcome {
         seed: soak.seed,
         repeat: record.repeat_command(soak.shard, record.cases_reached()),
         expected: record.expected,
-        gaps: Vec::new(),
+        gaps: Vec::from_iter(record.was_interrupted.then(|| "the run was interrupted".into())),
     };
     args.reports.deliver(session, &run, Some(&record))?;
     status_of(&record.outcome, soak.folder.as_ref())

@@ -39,13 +39,15 @@ impl<'a> Judging<'a> {
             Verdict::Passed | Verdict::Failed(_) => {
                 self.outcome.tally.count(case.program.size(), exercised)
             }
-            Verdict::Skipped(reason) => {
-                self.line(format_args!("{label}: skipped: {}", one_line(reason)))?;
-                self.outcome.tally.skip(reason.clone(), 1);
-            }
+            Verdict::Skipped(reason) => self.skip(label, reason)?,
             Verdict::Unavailable(_) | Verdict::Bug(_) => return Err(verdict.clone().into()),
         }
         Ok(())
+    }
+
+    pub fn skip(&mut self, label: &str, reason: &str) -> Outcome<()> {
+        self.outcome.tally.skip(reason.into(), 1);
+        self.line(format_args!("{label}: skipped: {}", one_line(reason)))
     }
 
     /// Records a finding of the case that was counted last.

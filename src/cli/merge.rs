@@ -104,6 +104,12 @@ fn missing_shards(records: &[Record]) -> Option<String> {
 /// A shard that was given a time too may stop when that is up.
 fn unfinished(record: &Record) -> Option<String> {
     let (Shard { number, count }, done) = (record.shard, record.outcome.done);
+    if record.was_interrupted {
+        return Some(format!(
+            "shard {number}/{count} was interrupted after {}",
+            counted(done, "case")
+        ));
+    }
     let share = record.shard.share(record.settings.cases.filter(|_| !record.is_timed)?);
     (done < share)
         .then(|| format!("shard {number}/{count} stopped after {done} of its {share} cases"))

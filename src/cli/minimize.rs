@@ -77,8 +77,5 @@ fn cases(session: &Session, args: &MinimizeArgs) -> Outcome<Vec<Case>> {
     }
     let document =
         session.parse(display_name(&args.file), text, &args.pipeline, &args.input)?.document;
-    match document.is_fixture {
-        true => Ok(vec![session.recorded_case(&document.case, &args.pipeline)?]),
-        false => session.cases(&document.case, &args.pipeline),
-    }
+    session.cases_of(&document, &args.pipeline)
 }

@@ -15,6 +15,7 @@ pub struct Record {
     pub shard: Shard,
     /// Whether it was to stop at some time, whatever it had judged by then.
     pub is_timed: bool,
+    pub was_interrupted: bool,
     /// The command line, without what `repeat_command` adds.
     pub command: Vec<String>,
     /// The features that the cases could have.

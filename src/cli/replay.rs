@@ -2,17 +2,18 @@
 
 use super::args::{InputArgs, ReplayArgs};
 use super::judging::Judging;
-use super::session::{Loaded, Outcome, Session, display_name};
+use super::session::{Loaded, Outcome, Session, Status, display_name};
 use crate::fixture::{Recorded, fixture_paths, is_fixture, one_line, read_text};
 use crate::harness::Verdict;
 use std::path::{Path, PathBuf};
 
 pub fn run(session: &Session, args: &ReplayArgs) -> Outcome {
-    let mut fixtures = Vec::new();
+    let (mut judging, mut fixtures, mut fixed) =
+        (Judging::new(session, args.json), Vec::new(), Vec::new());
     for path in &args.paths {
-        fixtures.extend(load_all(session, path, args)?);
+        fixtures.extend(load_all(session, &mut judging, path, args)?);
     }
-    let (mut judging, mut fixed) = (Judging::new(session, args.json), Vec::new());
+    let mut unjudged = Vec::new();
     for (path, Loaded { name, document, .. }) in fixtures {
         let name = one_line(&name);
         let case =
@@ -56,13 +57,24 @@ pub fn run(session: &Session, args: &ReplayArgs) -> Outcome {
                     &diagnostic,
                 )?;
             }
-            _ => {}
+            _ => unjudged.push(name),
         }
     }
-    judging.finish([("no_longer_failing".to_string(), fixed.into())].into_iter().collect())
+    match judging.finish([("no_longer_failing".to_string(), fixed.into())].into_iter().collect())? {
+        // Declining a case does not fix it.
+        Status::Clean if !unjudged.is_empty() => {
+            Err(format!("not judged: {}", unjudged.join(", ")).into())
+        }
+        status => Ok(status),
+    }
 }
 
-fn load_all(session: &Session, path: &Path, args: &ReplayArgs) -> Outcome<Vec<(PathBuf, Loaded)>> {
+fn load_all(
+    session: &Session,
+    judging: &mut Judging,
+    path: &Path,
+    args: &ReplayArgs,
+) -> Outcome<Vec<(PathBuf, Loaded)>> {
     let mut fixtures = Vec::new();
     for file in fixture_paths(path)? {
         let text = read_text(&file)?;
@@ -70,6 +82,9 @@ fn load_all(session: &Session, path: &Path, args: &ReplayArgs) -> Outcome<Vec<(P
             let loaded =
                 session.parse(display_name(&file), text, &args.pipeline, &InputArgs::default())?;
             fixtures.push((file, loaded));
+        } else if path.is_dir() {
+            judging
+                .skip(&one_line(&display_name(&file)), "it has no `# splitcheck-fixture:` line")?;
         }
     }
     if fixtures.is_empty() {

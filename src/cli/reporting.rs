@@ -10,6 +10,9 @@ use std::path::{Path, PathBuf};
 
 /// Fails now if a file could not be written there later.
 pub fn check_writable(path: &Path) -> Outcome<()> {
+    if path == Path::new("-") {
+        return Err("this option writes a file, not standard output; `--json` prints".into());
+    }
     // The new file is renamed into place, which would replace a link or a device.
     let is_special = path.symlink_metadata().is_ok_and(|found| !found.is_file());
     if is_special || path.to_string_lossy().ends_with(std::path::is_separator) {
@@ -19,10 +22,22 @@ pub fn check_writable(path: &Path) -> Outcome<()> {
     Ok(())
 }
 
+pub fn is_same_file(a: &Path, b: &Path) -> bool {
+    let real = |path: &Path| path.canonicalize().or_else(|_| std::path::absolute(path)).ok();
+    real(a) == real(b)
+}
+
 impl ReportArgs {
     pub fn check(&self) -> Outcome<()> {
-        let paths = [&self.report, &self.junit, &self.html].into_iter().flatten();
-        paths.map(PathBuf::as_path).try_for_each(check_writable)
+        let paths: Vec<&PathBuf> =
+            [&self.report, &self.junit, &self.html].into_iter().flatten().collect();
+        for (position, path) in paths.iter().enumerate() {
+            check_writable(path)?;
+            if paths[..position].iter().any(|other| is_same_file(other, path)) {
+                return Err(format!("two reports cannot both go to `{}`", path.display()).into());
+            }
+        }
+        Ok(())
     }
 
     /// Tries every report, even if one fails.

@@ -3,12 +3,12 @@
 use super::output::written;
 use super::session::{Error, Outcome, Session, Status};
 use super::supervise::{take_standard_output, write_to_parent};
+use crate::adapter::Served;
 use crate::adapter::protocol::{self, Answer, Greeting, RequestReader};
 use crate::allocate::builtin::Algorithm;
 use crate::allocate::{AllocError, Allocation, Allocator, Input};
 use crate::fault::Fault;
 use crate::harness::{Split, guard, why_inert};
-use crate::suite::Served;
 use std::io::{self, BufRead, BufReader};
 
 #[derive(clap::Args)]

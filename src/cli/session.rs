@@ -4,7 +4,6 @@ use super::args::{InputArgs, PipelineArgs, ShapeArgs};
 use super::supervise::Isolated;
 use crate::Suite;
 use crate::adapter::Subjects;
-use crate::allocate::builtin::Algorithm;
 use crate::fault::Fault;
 use crate::fixture::{self, Document, read_text};
 use crate::generate::Features;
@@ -245,12 +244,7 @@ impl Session {
         }
         .clone();
         if allocators.is_empty() {
-            allocators.extend(
-                Algorithm::ALL
-                    .iter()
-                    .map(|row| row.1.to_string())
-                    .filter(|name| fault.is_none_or(|fault| fault.reaches(name))),
-            );
+            allocators = Fault::built_in_allocators(fault);
         }
         let mut cases = Vec::new();
         for allocator in allocators {
@@ -280,6 +274,14 @@ impl Session {
             }
         }
         Ok(cases)
+    }
+
+    /// A fixture's own case, or a plain program's cases.
+    pub fn cases_of(&self, document: &Document, pipeline: &PipelineArgs) -> Outcome<Vec<Case>> {
+        match document.is_fixture {
+            true => Ok(vec![self.recorded_case(&document.case, pipeline)?]),
+            false => self.cases(&document.case, pipeline),
+        }
     }
 
     /// A fixture's own case, with what the options override.

@@ -76,12 +76,7 @@ impl Mix {
         let Choices { mut allocators, layout, fault, size, .. } = choices.clone();
         let needs = fault.map_or(Features::NONE, |fault| fault.needs);
         if allocators.is_empty() {
-            allocators.extend(
-                Algorithm::ALL
-                    .iter()
-                    .map(|row| row.1.to_string())
-                    .filter(|name| fault.is_none_or(|fault| fault.reaches(name))),
-            );
+            allocators = Fault::built_in_allocators(fault);
         }
         let machine = choices.machine.clone().unwrap_or_else(|| {
             match (needs & Features::OF_MACHINES).is_empty() {

@@ -50,7 +50,7 @@ pub struct Failure {
     pub cause: Cause,
     /// Further symptoms that fit.
     pub also: Vec<Cause>,
-    /// Where the subject panicked, as file and line.
+    /// Where the subject panicked, as file and line, or how it died.
     pub site: Option<String>,
     pub message: String,
     /// For a wrong value: the input that shows it, if one does.
@@ -99,12 +99,25 @@ impl From<Failure> for Verdict {
     }
 }
 
+/// How a process ended, and the start of its last words, which most languages make the kind of error.
+fn manner_of_death(message: &str) -> String {
+    let mut lines = message.lines();
+    let (status, last) = (lines.next().unwrap_or_default(), lines.next_back().unwrap_or_default());
+    let status = status.split(';').next().unwrap_or_default();
+    let kind = last.split(|it: char| !(it.is_alphabetic() || "._ ".contains(it))).next();
+    format!("{status} {}", kind.unwrap_or_default().trim()).trim_end().into()
+}
+
 impl From<AllocError> for Verdict {
     fn from(error: AllocError) -> Self {
         match error {
             AllocError::Unsupported(reason) => Self::Skipped(reason),
             AllocError::Refused(message) => Failure::new(Cause::Refusal, message).into(),
-            AllocError::Died(message) => Failure::new(Cause::Died, message).into(),
+            AllocError::Died(message) => Failure {
+                site: Some(manner_of_death(&message)),
+                ..Failure::new(Cause::Died, message)
+            }
+            .into(),
             AllocError::Gibberish(message) => Failure::new(Cause::Gibberish, message).into(),
             AllocError::TimedOut(message) => Failure::new(Cause::Timeout, message).into(),
         }

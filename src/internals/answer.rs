@@ -1,5 +1,6 @@
 //! The body of the fuzz target for answers of the protocol.
 
+use crate::adapter::Served;
 use crate::adapter::protocol::{Answer, reprint_answer};
 use crate::allocate::builtin::Algorithm;
 use crate::allocate::{AllocError, Allocation, Allocator, Input};
@@ -7,7 +8,7 @@ use crate::generate::{Feature, Recipe};
 use crate::harness::{Case, Harness, Judge, Verdict};
 use crate::oracle::Cause;
 use crate::report::explain_failure;
-use crate::suite::{Served, Suite};
+use crate::suite::Suite;
 use crate::target::Machine;
 use std::cell::{Cell, RefCell};
 use std::sync::Arc;

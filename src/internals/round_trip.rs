@@ -8,7 +8,7 @@ use crate::harness::{Case, Harness, Judge, Split, Verdict};
 use crate::oracle::{Oracle, Rejection};
 use crate::report::{Diagnostic, Evidence, explain_failure};
 use crate::split::Policy;
-use crate::text::{Listing, TextError, parse_code, parse_program, print_program};
+use crate::text::{CodeError, Listing, TextError, parse_code, parse_program, print_program};
 use std::sync::{Arc, LazyLock};
 
 const FUEL: u64 = 300;
@@ -66,6 +66,8 @@ pub fn read_code(bytes: &[u8]) {
     let Some(Document { case, .. }) = &read(source) else { return };
     for storage in [Storage::Machine, Storage::Variables] {
         let parsed = parse_code(text, &case.program, &case.machine, storage);
+        let parsed =
+            parsed.map_err(|(CodeError::Unreadable(error) | CodeError::Foreign(error))| error);
         let Some(written) = or_shown(parsed, text) else { continue };
         let (code, listing) = (&written.code, &written.listing);
         match Oracle::default().judge(case.trial(code)) {

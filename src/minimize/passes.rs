@@ -146,7 +146,7 @@ fn delete_instructions(sketch: &mut Sketch, pick: &mut Pick) {
     blocks(sketch).for_each(|block| block.insts.retain(|inst| !(is_inner(inst) && pick.next())));
 }
 
-/// Removes operands from one function. `is_doomed` sees each with its position in its instruction.
+/// Removes operands from one function.
 fn remove_from(sketch: &mut Sketch, index: usize, mut is_doomed: impl FnMut(&Operand) -> bool) {
     let parameters: Vec<bool> =
         sketch.parts[index].prologue().defs.iter().map(&mut is_doomed).collect();

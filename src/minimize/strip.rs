@@ -72,16 +72,17 @@ pub fn strip(sketch: &mut Sketch, feature: Feature) {
     }
 }
 
+fn reverse_postorder(part: &Part) -> Vec<Block> {
+    part.analyse().1.cfg.postorder.into_iter().rev().collect()
+}
+
 pub fn lay_out_in_order(part: &mut Part) {
-    let mut order = part.analyse().1.cfg.postorder;
-    order.reverse();
-    part.reorder(&order);
+    part.reorder(&reverse_postorder(part));
 }
 
 /// Chains the blocks, so that no instruction is lost and defs still come before their uses.
 fn straighten(part: &mut Part) {
-    let mut order = part.analyse().1.cfg.postorder;
-    order.reverse();
+    let mut order = reverse_postorder(part);
     let is_exit = |block: &Block| part.draft.blocks[block.index()].successors.is_empty();
     let mut last = order.iter().rposition(is_exit).map(|position| order.remove(position));
     if last.is_none() {
@@ -105,7 +106,9 @@ fn rename_repeats(Part { draft, .. }: &mut Part) {
             for (position, read) in inst.uses.iter_mut().enumerate() {
                 let is_tied = |def: &Operand| def.constraint == Constraint::Tie(position as u16);
                 if !seen.insert(read.var)
-                    && (inst.op.follows_convention() || inst.defs.iter().any(is_tied))
+                    && (inst.op.follows_convention()
+                        || matches!(inst.op, Op::Binary(_))
+                        || inst.defs.iter().any(is_tied))
                 {
                     read.var = draft.add_var_like(read.var);
                     draft.blocks[index].insts.push(DraftInst::plain(Op::Mix, &[read.var], &[]));

@@ -39,6 +39,8 @@ pub struct Diagnosis {
     pub reading: Reading,
     pub cause: Cause,
     pub culprit: Culprit,
+    /// The last write to the location that was read.
+    pub filled_by: Option<Write>,
     /// Further symptoms that fit.
     pub also: Vec<Cause>,
     /// The source blocks from the entry to the use.
@@ -133,7 +135,14 @@ pub fn diagnose(
     let (cause, culprit) = symptoms.next().unwrap_or_else(|| inquiry.missing_move(checker));
     let path =
         [Function::ENTRY].into_iter().chain(history.crossings.iter().map(|edge| edge.to)).collect();
-    Diagnosis { reading, cause, culprit, also: symptoms.map(|(cause, _)| cause).collect(), path }
+    Diagnosis {
+        reading,
+        cause,
+        culprit,
+        filled_by: inquiry.carriers[0].filled_by,
+        also: symptoms.map(|(cause, _)| cause).collect(),
+        path,
+    }
 }
 
 impl Inquiry<'_> {

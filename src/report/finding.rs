@@ -148,11 +148,21 @@ impl Evidence<'_> {
         let (var, loc) = (function.var_name(reading.var), self.loc(func, reading.loc));
         let mut marks =
             vec![(listed.steps[reading.step].clone(), format!("reads {loc} as `{var}`"))];
+        let [expected, found] =
+            [reading.expected, reading.found].map(|token| self.token(function, token, reading.var));
+        let twin = if expected == found {
+            ", but from another instruction that reads the same"
+        } else {
+            ""
+        };
         let mut notes = vec![
             diagnosis.cause.meaning().into(),
-            format!("expected: {}", self.token(function, reading.expected, reading.var)),
-            format!("found: {}", self.token(function, reading.found, reading.var)),
+            format!("expected: {expected}"),
+            format!("found: {found}{twin}"),
         ];
+        if let Some(write) = diagnosis.filled_by.filter(|_| diagnosis.cause == Cause::MissingMove) {
+            marks.push((listed.steps[write.step].clone(), format!("is the last to write {loc}")));
+        }
         match diagnosis.culprit {
             Culprit::Write(write) => {
                 let target = self.loc(func, write.loc);

@@ -46,12 +46,13 @@ pub fn explain_group(group: &Group, harness: &mut Harness, has_colours: bool) ->
 
 pub fn headline(group: &Group) -> String {
     let Group { failure, allocator, needs, instructions, .. } = group;
+    let needs = if group.is_minimized { format!("needs {needs}") } else { "not minimized".into() };
     let index =
         group.case_index.map(|index| format!(", first in case {index}")).unwrap_or_default();
     let (size, occurrences) =
         (counted(*instructions, "instruction"), counted(group.occurrences, "case"));
     format!(
-        "{} {} in {}: {size}; needs {needs}; {occurrences}{index}",
+        "{} {} in {}: {size}; {needs}; {occurrences}{index}",
         failure.kind(),
         failure.cause,
         one_line(allocator)

@@ -71,6 +71,7 @@ pub struct Group {
     pub allocator: String,
     pub failure: Failure,
     pub needs: Features,
+    pub is_minimized: bool,
     /// Whether the minimized case still has split points.
     pub needs_split: bool,
     /// The first case of this run in the group; `None` for a known bug that has not occurred.
@@ -81,6 +82,8 @@ pub struct Group {
     pub fixture: String,
     /// `None` if the run keeps no files, or if `save_error` says why not.
     pub path: Option<PathBuf>,
+    /// When this run wrote that file, if it was not there before.
+    pub created_at: Option<std::time::SystemTime>,
     pub save_error: Option<String>,
     pub is_known: bool,
     /// The position of a later group that shows the same with fewer features, and counts for both.

@@ -2,7 +2,7 @@
 
 use super::outcome::Group;
 use crate::allocate::builtin::Algorithm;
-use crate::fixture::{self, Folder, Recorded, fixture_paths, read_text};
+use crate::fixture::{self, Folder, Recorded, fixture_paths, read_text, write_atomically};
 use crate::generate::Feature::{Branches, Calls, Copies, Loops, ParallelCopies};
 use crate::generate::Features;
 use crate::harness::{Case, Failure, Judge, Split};
@@ -10,9 +10,9 @@ use crate::minimize::{
     Failing, Probe, VARIANT_FUEL, features_in, has_points, minimize, with_explicit_points, without,
 };
 use crate::oracle::Cause;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
-use std::time::Instant;
+use std::time::{Instant, SystemTime};
 
 /// Most cases have these, and most bugs go away with them, so they tell little about a bug.
 const COMMON: Features = Features::of(&[Branches, Loops, Copies, ParallelCopies, Calls]);
@@ -66,8 +66,11 @@ impl Group {
             1 => own.site == failure.site,
             _ => true,
         };
+        // The other causes also fit most failures of any bug, so they say nothing about this one.
+        let is_telling =
+            matches!(own.cause, Cause::CyclicCopy | Cause::StaleBackEdge | Cause::LostPassThrough);
         own.is_like(failure)
-            || failure.also.contains(&own.cause)
+            || (is_telling && failure.also.contains(&own.cause))
             || (may_differ && own.kind() == failure.kind())
     }
 
@@ -147,12 +150,14 @@ impl Group {
             was_executed: recorded.failure.real_input.is_some(),
             failure: recorded.failure,
             needs: recorded.needs.unwrap_or_default(),
+            is_minimized: recorded.needs.is_some(),
             needs_split: recorded.needs.is_some() && has_points(case),
             case_index: None,
             occurrences: 0,
             instructions: case.program.size(),
             fixture,
             path: None,
+            created_at: None,
             save_error: None,
             is_known: false,
             merged_into: None,
@@ -163,11 +168,15 @@ impl Group {
     }
 
     pub fn save(&mut self, folder: Option<&Folder>) {
-        match folder.map(|folder| folder.save(self.failure.cause.name(), &self.fixture)).transpose()
-        {
-            Ok(path) => self.path = path,
-            Err(error) => self.save_error = Some(error),
-        }
+        let Some(folder) = folder else { return };
+        let path = folder.path_for(self.failure.cause.name(), &self.fixture);
+        let is_new = !path.exists();
+        (self.path, self.save_error) = match write_atomically(&path, &self.fixture) {
+            // A fixture that was there before is still there.
+            Err(error) if is_new => (None, Some(error)),
+            _ => (Some(path), None),
+        };
+        self.created_at = self.path.as_deref().and_then(last_write).filter(|_| is_new);
     }
 
     /// This group's example, recorded with fewer needs and not yet saved.
@@ -176,10 +185,16 @@ impl Group {
         Self { needs, fixture: self.fixture.replacen(&old, &new, 1), path: None, ..self.clone() }
     }
 
+    /// Removes the file, unless another run had written it before or has written it since.
     pub fn discard_file(&mut self) {
-        // Another run that shares the folder may have removed it already.
-        let _ = self.path.take().map(std::fs::remove_file);
+        let is_own =
+            |path: &PathBuf| self.created_at.is_some() && last_write(path) == self.created_at;
+        let _ = self.path.take().filter(is_own).map(std::fs::remove_file);
     }
+}
+
+fn last_write(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|metadata| metadata.modified()).ok()
 }
 
 /// Judges a case with subjects that have seen no other.
@@ -251,7 +266,7 @@ pub fn load_known(folder: &Path) -> Result<Vec<Group>, String> {
         recorded.needs.get_or_insert_with(|| features_in(&document.case));
         groups.push(Group {
             is_known: true,
-            path: Some(path),
+            path: Some(path.to_string_lossy().into_owned().into()),
             ..Group::recorded(text, &document.case, recorded)
         });
     }

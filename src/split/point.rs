@@ -107,9 +107,16 @@ impl Names<'_> {
         let block = |label: &str| {
             let found =
                 self.blocks.get(label).or_else(|| self.blocks.get(label.strip_prefix('.')?));
-            found
-                .copied()
-                .ok_or_else(|| (0, unknown("label", label, self.blocks.keys().map(String::as_str))))
+            found.copied().ok_or_else(|| {
+                (
+                    0,
+                    unknown(
+                        "label",
+                        label,
+                        self.blocks.keys().map(String::as_str).filter(|known| !known.is_empty()),
+                    ),
+                )
+            })
         };
         let site = if let Some((label, offset)) =
             site.rsplit_once('+').filter(|_| !self.blocks.contains_key(site))

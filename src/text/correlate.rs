@@ -4,10 +4,11 @@
 //! comes out is only a claim, which the checker verifies.
 
 use super::TextError;
+use super::constants::Constants;
 use super::listing::{FunctionListing, Listing};
 use super::parse::{Dialect, Parsed, Syntax, parse};
 use crate::code::{Code, Edit, FunctionCode, Overhead, Storage};
-use crate::ir::{Block, Func, Function, Inst, Op, Program};
+use crate::ir::{Block, Func, Function, Inst, Op, Operand, Program, Type};
 use crate::spelling::unknown;
 use crate::target::{Loc, Machine};
 use rustc_hash::FxHashMap;
@@ -20,13 +21,22 @@ pub struct Written {
     pub functions: Vec<Function>,
 }
 
+#[derive(Debug, thiserror::Error)]
+pub enum CodeError {
+    #[error(transparent)]
+    Unreadable(#[from] TextError),
+    /// It runs something that the source does not have, so there is nothing to line it up with.
+    #[error(transparent)]
+    Foreign(TextError),
+}
+
 /// Reads target code if `storage` is the machine's, and otherwise a split program.
 pub fn parse_code(
     text: &str,
     source: &Program,
     machine: &Machine,
     storage: Storage,
-) -> Result<Written, TextError> {
+) -> Result<Written, CodeError> {
     let dialect = if storage == Storage::Machine { Dialect::TargetCode } else { Dialect::Program };
     let Parsed { program: theirs, syntax } = parse(text, machine, dialect)?;
     let source_ids: FxHashMap<String, Func> =
@@ -40,7 +50,9 @@ pub fn parse_code(
                 name,
                 source_ids.keys().map(String::as_str),
             );
-            return Err(TextError { message, span: syntax[func.index()].inst_spans[0].clone() });
+            return Err(
+                TextError { message, span: syntax[func.index()].inst_spans[0].clone() }.into()
+            );
         };
         as_source.push(id);
         as_theirs[id.index()] = Some(func);
@@ -53,7 +65,8 @@ pub fn parse_code(
             return Err(TextError {
                 message: format!("`@{}` is missing", source.name(func)),
                 span: end..end,
-            });
+            }
+            .into());
         };
         let mut written = theirs[their_id].clone();
         for callee in written.insts.iter_mut().filter_map(|inst| inst.op.callee_mut()) {
@@ -106,47 +119,76 @@ impl Reader<'_> {
         statement.split_once('=').and_then(|(_, rest)| rest.split_whitespace().next()).unwrap_or("")
     }
 
+    /// Their blocks from the first to the one with the entry's label, if only jumps lead there.
+    fn lead_in(&self) -> Vec<Block> {
+        let (theirs, label) = (self.theirs, self.source.label(Function::ENTRY));
+        let mut entries = vec![0; theirs.block_count()];
+        theirs.targets.iter().for_each(|target| entries[target.index()] += 1);
+        let mut chain = vec![Function::ENTRY];
+        while let Some(&last) =
+            chain.last().filter(|&&last| !label.is_empty() && theirs.label(last) != label)
+        {
+            let jump = theirs.terminator(last);
+            match theirs.successors(last) {
+                &[next]
+                    if shape(theirs, jump) == (Op::Jump, 0, 0) && entries[next.index()] == 1 =>
+                {
+                    chain.push(next)
+                }
+                _ => return vec![Function::ENTRY],
+            }
+        }
+        chain
+    }
+
+    fn reachable(&self) -> Vec<bool> {
+        let (mut is_reachable, mut pending) =
+            (vec![false; self.theirs.block_count()], vec![Function::ENTRY]);
+        while let Some(block) = pending.pop() {
+            if !std::mem::replace(&mut is_reachable[block.index()], true) {
+                pending.extend(self.theirs.successors(block));
+            }
+        }
+        is_reachable
+    }
+
     /// Their function again, with origins, and with moves ahead of the entry's label put inside it.
-    fn match_to_source(&self) -> Result<(Function, Syntax), TextError> {
-        let (source, theirs) = (self.source, self.theirs);
+    fn match_to_source(&self) -> Result<(Function, Syntax), CodeError> {
+        let (source, theirs, lead_in, is_reachable) =
+            (self.source, self.theirs, self.lead_in(), self.reachable());
         let labelled: FxHashMap<_, _> =
             source.blocks().map(|block| (source.label(block), block)).collect();
-        let entry_label = source.label(Function::ENTRY);
-        let second = Block::new(1);
-        let merged = !entry_label.is_empty()
-            && theirs.op(theirs.terminator(Function::ENTRY)) == Op::Jump
-            && theirs.successors(Function::ENTRY) == [second]
-            && theirs.label(second) == entry_label
-            && theirs.targets.iter().filter(|&&target| target == second).count() == 1;
+        let mut ids = vec![None; theirs.block_count()];
+        lead_in.iter().for_each(|block| ids[block.index()] = Some(Function::ENTRY));
+        let others: Vec<Block> =
+            theirs.blocks().filter(|block| ids[block.index()].is_none()).collect();
+        (1..).zip(&others).for_each(|(id, block)| ids[block.index()] = Some(Block::new(id)));
         let by_shape = source.all_insts().rev().map(|inst| (shape(source, inst), inst)).collect();
         let (mut matched, mut syntax) = (Function::default(), Syntax::default());
         matched.types.clone_from(&theirs.types);
         matched.names.vars.clone_from(&theirs.names.vars);
-        let mut expected = Vec::new();
-        for block in theirs.blocks() {
-            let label = theirs.label(block);
-            let origin = match block {
+        for parts in [&lead_in[..]].into_iter().chain(others.chunks(1)) {
+            let block = parts[parts.len() - 1];
+            let (label, is_judged) = (theirs.label(block), is_reachable[block.index()]);
+            let origin = match parts[0] {
                 Function::ENTRY => Some(Function::ENTRY),
-                // Nothing can jump to a block without a label.
-                _ if label.is_empty() => None,
-                _ => labelled.get(&label).copied(),
+                _ => labelled.get(&label).copied().filter(|_| !label.is_empty()),
             };
-            if !(merged && block == second) {
-                expected.clear();
-                expected.extend(origin.iter().flat_map(|&origin| source.insts(origin).rev()));
-                expected.retain(|&inst| source.op(inst).must_run());
-            }
-            let continues = merged && block == Function::ENTRY;
-            let is_dead = label.is_empty() && block != Function::ENTRY;
-            for inst in
-                theirs.insts(block).filter(|&inst| !(continues && inst == theirs.terminator(block)))
-            {
-                let claim = if is_dead {
-                    None
-                } else {
-                    self.claim(inst, origin.is_some(), &mut expected, &by_shape)?
+            let insts = origin.iter().flat_map(|&origin| source.insts(origin).rev());
+            let mut expected = insts.filter(|&inst| source.op(inst).must_run()).collect();
+            let is_kept =
+                |&inst: &Inst| !theirs.op(inst).is_terminator() || inst == theirs.terminator(block);
+            for inst in parts.iter().flat_map(|&part| theirs.insts(part)).filter(is_kept) {
+                let claim = is_judged
+                    .then(|| self.claim(inst, origin.is_some(), &mut expected, &by_shape))
+                    .transpose()?
+                    .flatten();
+                let op = match (claim, theirs.op(inst)) {
+                    (Some(claim), _) => source.op(claim),
+                    (None, Op::PinnedCopy) if is_judged => Op::Copy,
+                    (None, Op::Copy) if !is_judged => Op::Nop,
+                    (None, op) => op,
                 };
-                let op = claim.map_or(theirs.op(inst), |claim| source.op(claim));
                 let (defs, uses) =
                     (theirs.defs(inst).iter().copied(), theirs.uses(inst).iter().copied());
                 matched.push(op, defs, uses, theirs.clobbers(inst), claim);
@@ -154,17 +196,40 @@ impl Reader<'_> {
                 syntax
                     .operand_spans
                     .extend_from_slice(&self.syntax.operand_spans[theirs.operand_ids(inst)]);
+                syntax.stated_types.extend(&self.syntax.stated_types[theirs.operand_ids(inst)]);
             }
-            if !continues {
-                let targets = theirs
-                    .successors(block)
-                    .iter()
-                    .map(|&target| if merged { target - 1 } else { target });
-                matched.end_block(targets, origin, theirs.is_cold(block));
-                matched.names.blocks.push(label.into());
-            }
+            let targets = theirs.successors(block).iter().filter_map(|target| ids[target.index()]);
+            matched.end_block(targets, origin, theirs.is_cold(block));
+            matched.names.blocks.push(label.into());
         }
         Ok((matched, syntax))
+    }
+
+    fn has_attributes(&self, inst: Inst) -> bool {
+        let (theirs, op) = (self.theirs, self.theirs.op(inst));
+        !theirs.clobbers(inst).is_empty()
+            || theirs.defs(inst).iter().any(|&def| def != Operand::def(op, def.var))
+            || theirs.uses(inst).iter().any(|&read| read != Operand::read(op, read.var))
+    }
+
+    /// Types and attributes may be left out, but those that are written must be the source's.
+    fn compare_details(&self, inst: Inst, origin: Inst) -> Result<(), CodeError> {
+        let (source, theirs) = (self.source, self.theirs);
+        let mut types =
+            self.syntax.stated_types[theirs.def_ids(inst)].iter().zip(source.defs(origin));
+        let mut pairs = theirs.operands(inst).iter().zip(source.operands(origin));
+        let differing =
+            if types.any(|(stated, def)| stated.is_some_and(|ty| ty != source.type_of(def.var))) {
+                "types"
+            } else if self.has_attributes(inst)
+                && (theirs.clobbers(inst) != source.clobbers(origin)
+                    || pairs.any(|(a, b)| (a.constraint, a.time) != (b.constraint, b.time)))
+            {
+                "attributes"
+            } else {
+                return Ok(());
+            };
+        Err(CodeError::Foreign(self.error(inst, format!("the source has other {differing} here"))))
     }
 
     /// The source instruction that `inst` stands for. `expected` holds the block's rest, next last.
@@ -174,55 +239,61 @@ impl Reader<'_> {
         in_source_block: bool,
         expected: &mut Vec<Inst>,
         by_shape: &FxHashMap<(Op, usize, usize), Inst>,
-    ) -> Result<Option<Inst>, TextError> {
+    ) -> Result<Option<Inst>, CodeError> {
         let wanted @ (op, defs, uses) = shape(self.theirs, inst);
-        let is_next = expected.last().is_some_and(|&next| shape(self.source, next) == wanted);
-        let is_pinned = match self.storage {
-            Storage::Machine => self.mnemonic(inst) == "id",
-            Storage::Variables => self.theirs.op(inst) == Op::PinnedCopy,
+        let (is_code, refuse) = (self.storage == Storage::Machine, |message: &str| {
+            Err(self.error(inst, message).into())
+        });
+        let is_pinned = if is_code {
+            self.mnemonic(inst) == "id"
+        } else {
+            self.theirs.op(inst) == Op::PinnedCopy
         };
+        let is_next = expected.last().is_some_and(|&next| shape(self.source, next) == wanted);
         match op {
-            Op::Copy if is_pinned && is_next => Ok(expected.pop()),
-            Op::Copy if self.storage == Storage::Machine && is_pinned => {
-                Err(self.error(inst, "target code has no copies: write MOV, LD or ST"))
+            _ if is_code && self.has_attributes(inst) => {
+                refuse("target code has no attributes or clobbers: it has the source's")
             }
-            Op::Copy
-                if defs != uses || defs == 0 || (self.storage == Storage::Machine && defs != 1) =>
-            {
-                Err(self.error(inst, "a move has one source for each destination"))
+            Op::Copy if is_code && is_pinned && !is_next => {
+                refuse("target code has no copies: write MOV, LD or ST")
+            }
+            _ if is_next && (op != Op::Copy || is_pinned) => {
+                let origin = expected.pop();
+                origin.map_or(Ok(()), |origin| self.compare_details(inst, origin)).map(|()| origin)
+            }
+            Op::Copy if defs != uses || defs == 0 || (is_code && defs != 1) => {
+                refuse("a move has one source for each destination")
             }
             Op::Const(_) | Op::Undef if defs != 1 || uses != 0 => {
-                Err(self.error(inst, format!("`{}` writes one location and reads none", op.name())))
+                refuse(&format!("`{}` writes one location and reads none", op.name()))
             }
             Op::Copy | Op::Undef | Op::Const(_) => Ok(None),
             Op::Jump if !in_source_block && defs + uses == 0 => Ok(None),
-            _ if is_next => Ok(expected.pop()),
-            _ => by_shape.get(&wanted).map(|&claim| Some(claim)).ok_or_else(|| match op {
-                Op::Entry => self.error(inst, "the source has another number of parameters"),
-                _ => self.error(
-                    inst,
-                    format!(
-                        "this function of the source has no `{}` with such operands",
-                        op.name()
-                    ),
-                ),
+            Op::Entry => refuse("the source has another number of parameters"),
+            _ => by_shape.get(&wanted).map(|&claim| Some(claim)).ok_or_else(|| {
+                let message = format!(
+                    "this function of the source has no `{}` with such operands",
+                    op.name()
+                );
+                CodeError::Foreign(self.error(inst, message))
             }),
         }
     }
 
     fn locations(&self) -> Result<Vec<Loc>, TextError> {
-        let locate = |(operand, span): (&crate::ir::Operand, &std::ops::Range<usize>)| {
+        let locate = |(operand, span): (&Operand, &std::ops::Range<usize>)| {
             let name = &self.theirs.names.vars[operand.var.index()];
             match self.storage {
                 Storage::Variables => Ok(Loc::slot(operand.var.index())),
-                Storage::Machine => self.machine.location(name).ok_or_else(|| TextError {
-                    message: unknown(
-                        "register or slot",
-                        name,
-                        self.machine.register_names().chain(["S0"]),
-                    ),
-                    span: span.clone(),
-                }),
+                Storage::Machine => {
+                    let known = self.machine.register_names().chain(["S0"]);
+                    let message = match self.machine.location(name) {
+                        Some(loc) if loc < Loc::slot(Loc::SLOT_LIMIT) => return Ok(loc),
+                        Some(_) => format!("slot numbers stay below {}", Loc::SLOT_LIMIT),
+                        None => unknown("register or slot", name, known),
+                    };
+                    Err(TextError { message, span: span.clone() })
+                }
             }
         };
         self.theirs.operands.iter().zip(&self.syntax.operand_spans).map(locate).collect()
@@ -233,25 +304,22 @@ impl Reader<'_> {
         let mut code = FunctionCode::default();
         let mut listed =
             FunctionListing { labels: theirs.names.blocks.clone(), ..FunctionListing::default() };
-        // A constant goes straight to a slot only as the source's own instruction, which may allow it.
-        let allows_slot = |&inst: &Inst| {
-            self.source.defs(inst).iter().any(|def| !def.constraint.needs_register())
-        };
-        let to_slot: FxHashMap<Op, Inst> = self
-            .source
-            .all_insts()
-            .filter(allows_slot)
-            .map(|inst| (self.source.op(inst), inst))
-            .collect();
+        let constants = Constants::of(self.source);
         for block in theirs.blocks() {
             for inst in theirs.insts(block) {
                 let placed = &locations[theirs.operand_ids(inst)];
-                let (op, mut origin) = (theirs.op(inst), theirs.origin(inst));
-                if matches!(op, Op::Const(_))
-                    && self.storage == Storage::Machine
-                    && placed.iter().all(|loc| loc.is_slot())
-                {
-                    origin = to_slot.get(&op).copied().filter(|_| placed.len() == 1);
+                let (mut op, mut origin) = (theirs.op(inst), theirs.origin(inst));
+                if let (Op::Const(bits), &[to]) = (&mut op, placed) {
+                    let written =
+                        self.syntax.stated_types[theirs.def_ids(inst).start].unwrap_or(Type::INT);
+                    let class = to.reg().and_then(|reg| self.machine.class_of_reg(reg));
+                    let is_no_int =
+                        class.is_some_and(|class| class != self.machine.class(Type::INT));
+                    let ty;
+                    (*bits, ty) = constants.meaning(*bits, written, is_no_int);
+                    origin = constants
+                        .straight_to_slot(*bits, ty)
+                        .filter(|_| self.storage == Storage::Machine && to.is_slot());
                 }
                 match (op, origin, placed) {
                     (Op::Copy, _, &[to, from]) if self.storage == Storage::Machine => {

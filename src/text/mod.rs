@@ -1,5 +1,6 @@
 //! Programs and target code as text: Bril's text format, with constraints and parallel copies.
 
+mod constants;
 mod correlate;
 mod fresh;
 mod infer;
@@ -9,7 +10,7 @@ mod parse;
 mod print;
 mod value;
 
-pub use correlate::{Written, parse_code};
+pub use correlate::{CodeError, Written, parse_code};
 pub use fresh::{FreshNames, label_stem};
 pub use listing::{Listing, block_labels};
 pub use print::{Printer, print_program};

@@ -1,6 +1,6 @@
 //! The mistakes that other checkers have let through, and the named causes, in code written by hand.
 
-use crate::common::Scratch;
+use crate::common::{Ran, Scratch};
 
 /// The code passes; with `right` replaced by `wrong` it is rejected with the cause.
 #[track_caller]
@@ -161,4 +161,70 @@ fn a_slot_must_be_stored_to_and_takes_no_move_from_a_slot() {
 #[test]
 fn the_source_s_instructions_must_all_be_there() {
     rejects("@main { nop; }", "@main { nop; }", ("nop;", ""), "changed-program");
+}
+
+fn judged(option: &str, program: &str, text: &str) -> Ran {
+    Scratch::new()
+        .write("p.bril", program)
+        .write("text", text)
+        .run(&format!("check p.bril {option} text"))
+}
+
+#[test]
+fn no_statement_escapes_by_having_attributes() {
+    let program = "@main(a, z) { print a; }";
+    judged("--split-program", program, "@main(a, z) { a[reg] = id z; print a; }").exits(1);
+    judged("--split-program", program, "@main(a, z) { b[R1] = id a; print b; }").exits(0);
+    for statement in ["R0 = MOV R2 !R3", "R0[reg] = MOV R2", "R0 = id R2[reg]"] {
+        let code = format!("@main(R0, R2) {{ {statement}; print R0; }}");
+        judged("--code", program, &code).exits(2).says("no attributes");
+    }
+}
+
+#[test]
+fn other_operations_types_and_attributes_are_a_changed_program() {
+    let program = "@main(a) { x[R1] = mix a; print x; }";
+    for (right, wrong) in [("x[R1] =", "x[R1]: bool ="), ("[R1]", "[R2]"), ("mix a", "add a a")] {
+        judged("--split-program", program, &program.replace(right, wrong))
+            .exits(1)
+            .says("changed-program");
+    }
+    judged("--split-program", program, "@main(a) { x = mix a; print x; ret; .dead: x = add a a; }")
+        .exits(0);
+}
+
+#[test]
+fn a_constant_without_a_type_means_the_source_s() {
+    let code = "@main { R0 = const 1; print R0; }";
+    judged("--code", "@main { x: float = const 1; print x; }", code).exits(0);
+    judged("--code", "@main { k = const 1; x: float = const 1; print x; }", code).exits(1);
+    let program = "@main(p) { a[stack] = const 1; print a p; b[stack] = const 1 !R0; print b; }";
+    judged("--code", program, "@main(R0) { S0 = const 1; print S0 R0; S1 = const 1; print S1; }")
+        .exits(0);
+    let program = "@main { a[stack] = const 7; b[stack] = const 0; print a b; c[stack]: float = const 0.0; print c; }";
+    let code = "@main { S1 = const 7; S0 = const 0; print S1 S0; S2 = const 0.0; print S2; }";
+    judged("--machine x86-64 --code", program, code).exits(0);
+}
+
+#[test]
+fn moves_may_come_before_the_entry_s_label_in_any_layout() {
+    let code = "@main(R0) { JMP .X; .E: print R1; ret; .X: R1 = MOV R0; JMP .E; }";
+    rejects("@main(a) { .E: print a; }", code, ("R1 = MOV R0;", ""), "missing-move");
+}
+
+#[test]
+fn a_need_is_followed_round_many_loops_in_turn() {
+    let rungs = |flag: &str| {
+        (1..40).map(|n| format!(".b{n}: br {flag} .b{} .b{};\n", n - 1, n + 1)).collect::<String>()
+    };
+    let program = format!(
+        "# ARGS: 1 false\n@main(a, c: bool) {{ .b0: print a; {} .b40: br c .b39 .b41; .b41: }}",
+        rungs("c")
+    );
+    let code = format!(
+        "@main(R0, R2) {{ .b0: print R0; {} .b40: R1 = MOV R2; br R2 .b39 .b41; .b41: }}",
+        rungs("R2")
+    );
+    judged("--code", &program, &code).exits(0);
+    judged("--code", &program, &code.replace("R1 =", "R0 =")).exits(1).says("forced run");
 }

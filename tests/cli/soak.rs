@@ -1,7 +1,8 @@
 //! `fuzz`, `minimize` and `replay` together.
 
-use crate::common::{Ran, Scratch};
+use crate::common::{Ran, Scratch, project};
 use serde_json::Value;
+use std::process::Stdio;
 
 const NAMED_FAULTS: [&str; 3] = ["lost-pass-through", "cyclic-copy", "stale-back-edge"];
 
@@ -94,11 +95,13 @@ fn replay_needs_a_fixture_of_a_format_that_it_knows() {
     scratch.write("plain.bril", "@main { }").run("replay .").exits(2).says("holds no fixture");
     scratch.write("new.bril", "# splitcheck-fixture: 2\nanything at all");
     scratch.run("replay new.bril").exits(2).says("fixture format 2");
+    scratch
+        .write("new.bril", "# splitcheck-fixture: 1\n# falt: cyclic-copy\n# note: mine\n@main { }");
+    scratch.run("replay new.bril").exits(2).says("did you mean `fault`");
 }
 
 #[test]
 fn a_closed_pipe_is_no_panic() {
-    use std::process::Stdio;
     let scratch = Scratch::new();
     scratch.write("p.bril", "@main { a = const 1; .again: print a; jmp .again; }");
     for command in ["gen --size 20000", "run p.bril", "fuzz --cases 100 --fault cyclic-copy"] {
@@ -107,4 +110,51 @@ fn a_closed_pipe_is_no_panic() {
         let ran = Ran::of(scratch.command(command.split(' ')).stdout(Stdio::from(writer)));
         assert!(ran.status <= 1 && !ran.stderr.contains("panic"), "{command}: {}", ran.stderr);
     }
+}
+
+#[test]
+fn a_run_leaves_the_fixtures_of_another_alone() {
+    for fault in ["cyclic-copy", "def-hides-use", "fan-out-miscounted"] {
+        let scratch = Scratch::new();
+        let soak =
+            |options| scratch.run(&format!("fuzz --fault {fault} --seed 1 --json {options}"));
+        let first = soak("--first").exits(1).json();
+        soak("--cases 300").exits(1);
+        assert!(scratch.path(fixture_of(&first["findings"][0])).exists(), "{fault}");
+    }
+}
+
+#[test]
+fn check_keeps_to_a_finding_s_settings_and_replay_names_what_it_skips() {
+    let scratch = Scratch::new();
+    let fixture = std::fs::read_to_string(project("corpus/faults/cyclic-copy.bril")).unwrap();
+    scratch
+        .write("whole.bril", &fixture)
+        .write("damaged.bril", fixture.split_once('\n').unwrap().1);
+    scratch.run("check whole.bril").exits(1).says("cyclic-copy");
+    scratch.run("replay . --fault none").exits(0).says("damaged.bril: skipped");
+}
+
+#[test]
+#[cfg(unix)]
+fn a_signal_that_comes_twice_still_leaves_a_report_that_says_so() {
+    use std::io::BufRead;
+    let scratch = Scratch::new();
+    let mut soak = scratch.command("fuzz --time 1h --jobs 1 --report r.json".split(' '));
+    let mut child = soak.stdout(Stdio::null()).stderr(Stdio::piped()).spawn().unwrap();
+    // The seed is printed once signals are handled.
+    std::io::BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
+    let twice = format!("kill {0}; sleep 0.01; kill {0}", child.id());
+    Ran::of(std::process::Command::new("sh").args(["-c", &twice]));
+    assert!(child.wait().unwrap().code().is_some());
+    assert!(scratch.read("r.json").contains("the run was interrupted"));
+    scratch.run("merge r.json").exits(2).says("was interrupted after");
+}
+
+#[test]
+fn no_output_takes_the_place_of_an_input_or_of_another() {
+    let scratch = Scratch::new();
+    scratch.write("p.bril", "@main { }").run("explain p.bril --html ./p.bril").exits(2);
+    scratch.run("fuzz --report x --junit ./x").exits(2).says("two reports");
+    scratch.run("fuzz --report -").exits(2).says("not standard output");
 }

@@ -79,7 +79,8 @@ impl Llc {
 }
 
 fn execute(mut command: Command, patience: Duration) -> io::Result<Run> {
-    let mut errors = tempfile::tempfile()?;
+    let mut errors = tempfile::tempfile()
+        .map_err(|error| io::Error::other(format!("no temporary file can be made: {error}")))?;
     // To put names to a crash's addresses takes longer than a whole batch.
     command.stderr(errors.try_clone()?).env("LLVM_DISABLE_SYMBOLIZATION", "1");
     let (mut child, mut printed) = (Child::spawn(command, false)?, Vec::new());

@@ -54,6 +54,7 @@ impl Answer {
 }
 
 /// Parses an answer and prints it again. Doing that twice gives the same line as doing it once.
+#[cfg(any(test, feature = "internals"))]
 pub fn reprint_answer(line: &[u8]) -> Result<Vec<u8>, String> {
     let mut allocation = Allocation::default();
     let Answer { id, outcome } = Answer::parse(line, &mut allocation)?;

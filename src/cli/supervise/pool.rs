@@ -74,6 +74,10 @@ impl<J: Judge> Judge for Lookout<J> {
         self.judge.restart();
     }
 
+    fn works_in_batches(&mut self, case: &Case) -> bool {
+        self.judge.works_in_batches(case)
+    }
+
     fn prefetch(&mut self, cases: &[Case]) {
         self.judge.prefetch(cases);
     }

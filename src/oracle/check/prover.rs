@@ -22,6 +22,10 @@ use crate::code::{Edit, FunctionCode, Step};
 use crate::ir::{Function, Inst, Op, Time, Var};
 use crate::target::{Loc, RegSet};
 
+use std::collections::BTreeSet;
+
+/// Going over all blocks needs no bookkeeping, and most proofs are done within this many rounds.
+const SWEEPS: usize = 8;
 const NIL: u32 = u32::MAX;
 /// Marks a tag that is the position of a use in the code's locations, and not a fact.
 const FROM_USE: u32 = 1 << 31;
@@ -110,7 +114,7 @@ impl Prover {
             problem.code.blocks.len(),
             BlockState { newest_fact: NIL, seen_facts: NIL },
         );
-        loop {
+        for _ in 0..SWEEPS {
             let (known, mut has_needs) = (self.facts.len(), false);
             for (position, &block) in problem.postorder.iter().enumerate() {
                 let is_first_visit = self.states[block as usize].seen_facts == NIL;
@@ -132,6 +136,34 @@ impl Prover {
                 return Ok(());
             }
         }
+        self.finish_by_worklist(problem)
+    }
+
+    /// For needs that go round many loops, one after another.
+    #[cold]
+    fn finish_by_worklist(&mut self, problem: Problem) -> Result<(), (u32, Broken)> {
+        let mut predecessors = vec![Vec::new(); problem.code.blocks.len()];
+        for (position, &block) in problem.postorder.iter().enumerate() {
+            problem
+                .code
+                .successors(block as usize)
+                .iter()
+                .for_each(|&to| predecessors[to as usize].push(position));
+        }
+        let (mut pending, mut next) = (BTreeSet::from_iter(0..problem.postorder.len()), 0);
+        while let Some(&position) = pending.range(next..).next().or(pending.first()) {
+            pending.remove(&position);
+            let (block, known) = (problem.postorder[position], self.facts.len());
+            if self.gather(problem.code, block) {
+                self.walk(problem, block, false);
+                self.record(block).map_err(|broken| (block, broken))?;
+            }
+            if self.facts.len() > known {
+                pending.extend(&predecessors[block as usize]);
+            }
+            next = position + 1;
+        }
+        Ok(())
     }
 
     /// Opens the needs of the successors that are new to this block, and tells if there were any.
@@ -170,6 +202,7 @@ impl Prover {
         unmet.map_or(Ok(()), |fact| Err(Broken(fact.need.tag)))
     }
 
+    #[inline(always)]
     fn walk(&mut self, problem: Problem, block: u32, raise_uses: bool) {
         let Problem { function, code, .. } = problem;
         let source = code.blocks[block as usize].origin;

@@ -152,9 +152,7 @@ impl Comparison {
             if !agrees {
                 return Err(first_difference(program, interpreter, found, done));
             }
-            if halt != Halt::OutOfFuel
-                || interpreter.engine.effort().max(machine.engine.effort()) >= fuel
-            {
+            if halt != Halt::OutOfFuel || interpreter.engine.effort() >= fuel {
                 let at = interpreter.image.locate(interpreter.engine.site);
                 return Ok(Ending {
                     halt,

@@ -1,6 +1,7 @@
 //! Soaks of subjects whose bugs are exactly known.
 
 use super::load_known;
+use super::{Attribution, Failing, Recorded, attribute};
 use crate::fault::Fault;
 use crate::fixture::Folder;
 use crate::generate::Feature::{self, *};
@@ -125,4 +126,27 @@ fn a_fault_of_the_splitter_makes_one_group_with_its_name() {
         let outcome = soak.run(Outcome::default(), &hooks).expect("it runs");
         assert_eq!(Vec::from_iter(outcome.findings().map(|it| it.failure.cause.name())), [name]);
     }
+}
+
+#[test]
+fn a_symptom_that_merely_also_fits_hides_no_swap_bug() {
+    let (case, mut judge) = (soak().case(0), crate::harness::tests::harness());
+    let slots =
+        Recorded { failure: Failure::new(Cause::SlotReused, ""), needs: Some(Features::NONE) };
+    let known = [Group::recorded(String::new(), &case, slots)];
+    let failure = Failure { also: vec![Cause::SlotReused], ..Failure::new(Cause::CyclicCopy, "") };
+    assert!(matches!(
+        attribute(Failing { case, failure }, &known, &mut judge),
+        Attribution::New(_)
+    ));
+}
+
+#[test]
+fn deaths_differ_by_their_kind_of_error_and_not_by_its_details() {
+    let death = |words: &str| {
+        let message = format!("the process ended (exit status: 1)\nTraceback\n{words}");
+        crate::harness::Verdict::from(crate::AllocError::Died(message)).failure().unwrap()
+    };
+    assert!(death("KeyError: 3").is_like(&death("KeyError: 'add'")));
+    assert!(!death("KeyError: 3").is_like(&death("IndexError: list index out of range")));
 }
