@@ -52,7 +52,7 @@ impl Interference {
                 .live_out(function, block)
                 .for_each(|var| self.make_live(var, &mut scope));
             for inst in function.insts(block).rev() {
-                self.add_defs(function, inst, &scope, rules);
+                self.add_defs(function, inst, &mut scope, rules);
                 function.uses(inst).iter().for_each(|read| self.make_live(read.var, &mut scope));
             }
         }
@@ -73,7 +73,7 @@ impl Interference {
     }
 
     #[inline]
-    fn add_defs(&mut self, function: &Function, inst: Inst, scope: &Scope, rules: &Rules) {
+    fn add_defs(&mut self, function: &Function, inst: Inst, scope: &mut Scope, rules: &Rules) {
         let (defs, is_copy) = (function.defs(inst), function.op(inst) == Op::Copy);
         let live_after = self.live.members().len();
         defs.iter().for_each(|def| self.live.remove(def.var));
@@ -87,9 +87,16 @@ impl Interference {
             return;
         }
         self.simultaneous.clear();
-        for (position, def) in
-            defs.iter().enumerate().filter(|(_, def)| scope.included[def.var.index()])
-        {
+        for (position, def) in defs.iter().enumerate() {
+            // Dead defs are never live, but they crowd each other all the same.
+            if self.simultaneous.len() == scope.crowd
+                && std::mem::take(&mut scope.included[def.var.index()])
+            {
+                self.crowded_out.push(def.var);
+            }
+            if !scope.included[def.var.index()] {
+                continue;
+            }
             let source = if is_copy {
                 function.uses(inst)[(rules.copy_source)(position)].var
             } else {

@@ -97,12 +97,17 @@ pub fn execution_rates(folder: &Path) -> Vec<(String, [f64; 2])> {
         let mut runners = [Runner::default(), Runner::default()];
         runners[0].load_program(&case.program);
         runners[1].load_code(&case.program, &case.machine, &harness.pipeline.code);
-        if runners[0].dry_run(&case.inputs[0], LONG).1 < LONG {
+        let steps = |runner: &mut Runner| {
+            runner
+                .run(&case.inputs[0], u64::MAX, &mut std::io::sink())
+                .map_or(0, |ending| ending.steps)
+        };
+        if steps(&mut runners[0]) < LONG {
             continue;
         }
         let rate = |runner: &mut Runner| {
             let start = Instant::now();
-            runner.dry_run(&case.inputs[0], u64::MAX).1 as f64 / start.elapsed().as_secs_f64()
+            steps(runner) as f64 / start.elapsed().as_secs_f64()
         };
         let best = runners.map(|mut runner| (0..3).map(|_| rate(&mut runner)).fold(0.0, f64::max));
         rates.push((path.strip_prefix(folder).unwrap_or(&path).display().to_string(), best));

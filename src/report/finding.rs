@@ -26,7 +26,13 @@ pub struct Evidence<'a> {
 pub fn describe_failure(failure: &Failure) -> Diagnostic {
     let notes = [failure.message.clone()]
         .into_iter()
-        .chain(failure.site.as_ref().map(|site| format!("at {site}")))
+        .chain(
+            failure
+                .site
+                .as_ref()
+                .filter(|_| failure.cause == Cause::Panic)
+                .map(|site| format!("at {site}")),
+        )
         .collect();
     Diagnostic { notes, ..titled(failure.cause, failure.cause.meaning().trim_end_matches('.')) }
 }

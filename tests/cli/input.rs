@@ -140,3 +140,10 @@ fn colours_go_only_where_they_are_wanted() {
     assert!(is_coloured(&[("CLICOLOR_FORCE", "1")]));
     assert!(!is_coloured(&[("CLICOLOR_FORCE", "1"), ("NO_COLOR", "1")]));
 }
+
+#[test]
+fn many_dead_results_of_one_instruction_are_allocated() {
+    let defs: Vec<String> = (0..3000).map(|number| format!("v{number}[any]")).collect();
+    let program = format!("@main(a) {{ {} = mix a; print a v7; }}", defs.join(", "));
+    Scratch::new().write("p.bril", program).run("check p.bril").exits(0);
+}

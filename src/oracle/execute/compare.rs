@@ -1,14 +1,12 @@
 //! Runs the interpreter and the machine in step, and compares all that they read and print.
 
+use super::STRIDE;
 use super::engine::{Engine, Halt, Observer};
 use super::image::Image;
 use crate::buffers::refill;
 use crate::code::{Code, Cost};
 use crate::ir::{Func, Inst, Program};
 use crate::target::Machine;
-
-/// Instructions between comparisons: few enough that both traces stay in the cache.
-const STRIDE: u64 = 1024;
 
 /// The site of each instruction that ran, each followed by what it read.
 #[derive(Default)]

@@ -16,6 +16,10 @@ use engine::{Engine, Observer};
 use image::Image;
 use std::io::{self, Write};
 
+/// Instructions between looks at a run: few enough that two traces stay in the cache, and that a
+/// loop of wide copies is soon seen to be out of fuel.
+const STRIDE: u64 = 512;
+
 /// One program on the interpreter, or its target code alone on the machine.
 #[derive(Default)]
 pub struct Runner {
@@ -42,7 +46,6 @@ impl Runner {
 
     /// Runs `main`, and writes what it prints as it goes.
     pub fn run(&mut self, inputs: &[u64], fuel: u64, out: &mut impl Write) -> io::Result<Ending> {
-        const STRIDE: u64 = 1 << 14;
         self.engine.start(&self.image, inputs);
         loop {
             let halt = self.engine.run(&self.image, STRIDE.min(fuel - self.engine.steps), &mut ());
@@ -60,9 +63,18 @@ impl Runner {
         self.engine.run(&self.image, fuel, observer)
     }
 
-    /// Runs `main` for its ending alone, and tells how many instructions ran.
+    /// As `observe`, but copies use up fuel too.
+    fn observe_briefly(&mut self, inputs: &[u64], fuel: u64, observer: &mut impl Observer) -> Halt {
+        let mut halt = self.observe(inputs, 0, observer);
+        while halt == Halt::OutOfFuel && self.engine.effort() < fuel {
+            halt = self.engine.run(&self.image, STRIDE.min(fuel - self.engine.steps), observer);
+        }
+        halt
+    }
+
+    /// Runs `main` for its ending alone, and tells how much fuel that took.
     pub fn dry_run(&mut self, inputs: &[u64], fuel: u64) -> (Halt, u64) {
-        (self.observe(inputs, fuel, &mut ()), self.engine.steps)
+        (self.observe_briefly(inputs, fuel, &mut ()), self.engine.effort())
     }
 
     /// How often each edge of each function is taken.
@@ -70,7 +82,7 @@ impl Runner {
         crate::buffers::refill(&mut counts.counts, self.image.edges.len(), 0);
         counts.first_edges.clear();
         counts.first_edges.extend(self.image.routines.iter().map(|routine| routine.first_edge));
-        self.observe(inputs, fuel, counts);
+        self.observe_briefly(inputs, fuel, counts);
     }
 
     /// The paths of the calls that ended, and of those still open, outermost first.
