@@ -257,8 +257,11 @@ fn trouble_in_a_batch_is_put_down_to_the_case_that_causes_it() {
 fn known_findings_are_llvms_own() {
     let (bench, fixtures) = (Bench::new(), files_in("corpus/known/llvm", "bril"));
     assert!(!fixtures.is_empty());
-    for fixture in fixtures.into_iter().map(quoted) {
+    for path in fixtures {
+        let (kept, fixture) =
+            (std::fs::read_to_string(path.with_extension("mir")).unwrap(), quoted(path));
         let mir = bench.run(&format!("export {fixture}")).exits(0).stdout;
+        assert_eq!(mir, kept, "{fixture}");
         bench.scratch.write("finding.mir", &mir);
         let command = mir.lines().next().and_then(|line| line.strip_prefix("# RUN: llc ")).unwrap();
         let mut llc = Command::new(real_llc());
