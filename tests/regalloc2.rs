@@ -159,3 +159,11 @@ fn exported_tests_fail_on_known_bugs_and_pass_on_right_code() {
         );
     }
 }
+
+#[test]
+fn a_fuzz_target_passes_over_a_known_bug_that_shows_only_when_minimized() {
+    let suite = splitcheck::Suite::new().select("regalloc2-ion").select("regalloc2-fast");
+    let mut tester = suite.known(common::project("corpus/known")).tester().unwrap();
+    let recipe = splitcheck::Recipe::from_bytes(b"\x65\x73\x73\x61\x67\x65\x31\xff");
+    assert_eq!(tester.test(&recipe).unwrap(), splitcheck::Tested::Skipped);
+}

@@ -6,7 +6,7 @@ use crate::generate::{Generator, Recipe};
 use crate::harness::{Case, Harness, Judge, Mix, Verdict};
 use crate::minimize::{Failing, with_explicit_points};
 use crate::report::explain_failure;
-use crate::soak::{Attribution, Group, attribute};
+use crate::soak::{Attribution, Group, attribute, investigate};
 use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -78,6 +78,14 @@ impl Tester {
         let Attribution::New(new) = attribute(failing, &self.known, &mut self.harness) else {
             return Ok(Tested::Skipped);
         };
+        // As in a soak, a failure may show that it is a known one only once it is small.
+        if !self.known.is_empty() {
+            let small =
+                investigate(&new, &mut self.harness, None, &false.into(), Some(&self.known));
+            if self.known.iter().any(|group| group.covers(&small)) {
+                return Ok(Tested::Skipped);
+            }
+        }
         let explanation = explain_failure(&mut self.harness, &new.case, &new.failure).render(false);
         let text =
             fixture::print(&new.case, Some(&Recorded { failure: new.failure, needs: None }), None);
