@@ -13,12 +13,12 @@ mod strip;
 
 pub use needs::{Probe, VARIANT_FUEL, features_in, has_points};
 
-use crate::generate::Features;
-use crate::harness::{Case, Failure, Judge, Pipeline, Split, sample_inputs};
+use crate::generate::{Dice, Features};
+use crate::harness::{Case, Failure, Judge, Kind, Pipeline, Split, sample_inputs};
 use crate::ir::{Function, Op};
 use crate::oracle::{Halt, Runner};
 use crate::split::{Layout, Site};
-use schedule::Schedule;
+use schedule::{Schedule, edit_at_random};
 use sketch::{Sketch, attribute_count};
 use std::sync::atomic::{AtomicBool, Ordering};
 
@@ -148,7 +148,7 @@ pub fn minimize(failing: &Failing, judge: &mut dyn Judge, stop: &AtomicBool) -> 
     if !minimizer.offer(minimizer.sketch.clone()) {
         minimizer.size.structure = structure(&minimizer.best.case);
     }
-    while minimizer.shrink(false) || minimizer.shrink(true) {}
+    while minimizer.shrink(false) || minimizer.shrink(true) || minimizer.shake() {}
     minimizer.best.case.fuel = failing.case.fuel;
     minimizer.best
 }
@@ -164,6 +164,28 @@ impl Minimizer<'_> {
             }
         }
         self.size != before
+    }
+
+    /// Wrong code can hang on an allocation that every single edit upsets, and that further ones
+    /// restore. Tells whether the case got smaller.
+    fn shake(&mut self) -> bool {
+        let can_shake = self.best.failure.kind() == Kind::WrongCode
+            && !self.judge.works_in_batches(&self.best.case);
+        let attempts = match self.best.case.program.size() {
+            13..=15 if can_shake => 3000,
+            16..=40 if can_shake => 30_000,
+            _ => 0,
+        };
+        let stop = self.stop;
+        (0..attempts).take_while(|_| !stop.load(Ordering::Relaxed)).any(|attempt| {
+            let mut dice = Dice::new(attempt);
+            let edited = (0..dice.between(1, 3)).try_fold(self.sketch.clone(), |sketch, _| {
+                edit_at_random(sketch, &mut dice)
+                    .build(&self.best.case)
+                    .map(|case| Sketch::of(&case))
+            });
+            edited.is_some_and(|sketch| self.offer(edit_at_random(sketch, &mut dice)))
+        })
     }
 
     /// Tells whether it left candidates untried.

@@ -2,6 +2,7 @@
 
 use super::passes::{PASSES, Pick, Style};
 use super::sketch::Sketch;
+use crate::generate::Dice;
 
 /// A position in a round. A copy can look ahead without disturbing it.
 #[derive(Clone, Copy)]
@@ -51,5 +52,19 @@ impl Schedule {
     /// The last candidate was taken, so later edits have moved up to its place.
     pub fn stay(&mut self) {
         self.first -= self.width;
+    }
+}
+
+/// One candidate of any pass. The passes with more candidates are the likelier.
+pub fn edit_at_random(mut sketch: Sketch, dice: &mut Dice) -> Sketch {
+    const ENOUGH: usize = 12;
+    loop {
+        let ((pass, _), mut count) = (dice.pick(PASSES), Pick::new(0..0));
+        pass(&mut sketch.clone(), &mut count);
+        if dice.below(ENOUGH) < count.seen {
+            let chosen = dice.below(count.seen);
+            pass(&mut sketch, &mut Pick::new(chosen..chosen + 1));
+            return sketch;
+        }
     }
 }

@@ -154,7 +154,7 @@ fn the_checker_rejects_what_execution_exposes_and_shows_what_it_rejects() {
 }
 
 #[test]
-#[ignore = "takes a minute; run it with --release"]
+#[ignore = "takes a minute"]
 fn over_a_million_corruptions() {
     let counts = corrupt_many(1_200_000);
     println!("{counts:?}");

@@ -74,7 +74,7 @@ fn a_program_of_500_instructions_gets_small_too() {
 }
 
 #[test]
-#[ignore = "takes a minute; run it with --release"]
+#[ignore = "takes a minute"]
 fn many_findings_of_every_fault_are_small() {
     let (mut sizes, mut times) = (Vec::new(), Vec::new());
     for fault in FAULTS.iter().filter(|fault| !fault.needs.has(crate::Feature::Large)) {
