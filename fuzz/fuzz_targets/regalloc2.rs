@@ -9,4 +9,6 @@ fn suite() -> splitcheck::Suite {
     splitcheck::Suite::new().select("regalloc2-ion").select("regalloc2-fast").known(known)
 }
 
-libfuzzer_sys::fuzz_target!(init: tuning::schedule_plainly(), |bytes: &[u8]| splitcheck::fuzz(bytes, suite));
+libfuzzer_sys::fuzz_target!(init: tuning::schedule_plainly(), |bytes: &[u8]| -> libfuzzer_sys::Corpus {
+    tuning::judge(bytes, suite)
+});

@@ -3,4 +3,6 @@
 
 mod tuning;
 
-libfuzzer_sys::fuzz_target!(init: tuning::schedule_plainly(), |bytes: &[u8]| splitcheck::fuzz(bytes, splitcheck::Suite::new));
+libfuzzer_sys::fuzz_target!(init: tuning::schedule_plainly(), |bytes: &[u8]| -> libfuzzer_sys::Corpus {
+    tuning::judge(bytes, splitcheck::Suite::new)
+});

@@ -1,5 +1,8 @@
 //! Switches off what libFuzzer spends most time on, and generated cases gain nothing from.
 
+use libfuzzer_sys::Corpus;
+use splitcheck::{Recipe, Suite};
+
 /// What `build.rs` links in the place of the hooks for comparisons. A body in Rust would get a
 /// coverage counter, which costs a fifth of all time.
 #[cfg(target_os = "linux")]
@@ -18,4 +21,10 @@ pub fn schedule_plainly() {
         let mut again = std::process::Command::new(std::env::current_exe().expect("a path"));
         panic!("{}", again.arg("-entropic=0").args(std::env::args_os().skip(1)).exec());
     }
+}
+
+/// Large cases are judged whenever a mutation makes one, but they are not mutated further.
+pub fn judge(bytes: &[u8], suite: fn() -> Suite) -> Corpus {
+    splitcheck::fuzz(bytes, suite);
+    if Recipe::from_bytes(bytes).is_large() { Corpus::Reject } else { Corpus::Keep }
 }

@@ -1,6 +1,6 @@
 //! What a case is generated from, and the three ways to get one.
 
-use super::Dice;
+use super::{Dice, Feature, Features};
 use rand::distr::{Distribution, StandardUniform};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, RngExt, SeedableRng};
@@ -35,6 +35,12 @@ impl Recipe {
             theme: theme.iter().rev().fold(0, |theme, &byte| theme << 8 | u64::from(byte)),
             genes: genes.to_vec(),
         }
+    }
+
+    /// Whether its theme draws the `large` feature. A fuzzer that keeps such inputs in its corpus
+    /// soon spends most of its time on them.
+    pub fn is_large(&self) -> bool {
+        Features::ALL.draw(&mut self.dice(Part::Style)).has(Feature::Large)
     }
 
     /// Dice for a part of the case that the theme alone decides.

@@ -85,8 +85,8 @@ impl Workbench {
     }
 }
 
-/// For each long program below a folder, the instructions that the interpreter and the machine run
-/// in a second. Copies, constants and what `graph` added take time, but are not counted.
+/// For each long program below a folder, the source's instructions that the interpreter and the
+/// machine run in a second. What `graph` added takes time, but is not counted.
 pub fn execution_rates(folder: &Path) -> Vec<(String, [f64; 2])> {
     const LONG: u64 = 500_000;
     let (mut harness, mut rates) = (Harness::new(Arc::new(Subjects::standard())), Vec::new());
@@ -97,17 +97,18 @@ pub fn execution_rates(folder: &Path) -> Vec<(String, [f64; 2])> {
         let mut runners = [Runner::default(), Runner::default()];
         runners[0].load_program(&case.program);
         runners[1].load_code(&case.program, &case.machine, &harness.pipeline.code);
-        let steps = |runner: &mut Runner| {
-            runner
-                .run(&case.inputs[0], u64::MAX, &mut std::io::sink())
-                .map_or(0, |ending| ending.steps)
+        let run = |runner: &mut Runner| {
+            runner.run(&case.inputs[0], u64::MAX, &mut std::io::sink()).expect("a sink takes all");
         };
-        if steps(&mut runners[0]) < LONG {
+        run(&mut runners[0]);
+        let instructions = runners[0].instructions_run();
+        if instructions < LONG {
             continue;
         }
         let rate = |runner: &mut Runner| {
             let start = Instant::now();
-            steps(runner) as f64 / start.elapsed().as_secs_f64()
+            run(runner);
+            instructions as f64 / start.elapsed().as_secs_f64()
         };
         let best = runners.map(|mut runner| (0..3).map(|_| rate(&mut runner)).fold(0.0, f64::max));
         rates.push((path.strip_prefix(folder).unwrap_or(&path).display().to_string(), best));

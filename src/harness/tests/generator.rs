@@ -61,6 +61,7 @@ fn every_feature_occurs_and_none_without_being_drawn() {
         let drawn = mix.draw(&Recipe::of_case(4, index), &mut generator, &mut case);
         let found = features_of(&case.program, &case.machine);
         assert_eq!(found - drawn, Features::NONE, "{}", fixture::print(&case, None, None));
+        assert_eq!(drawn.has(Feature::Large), Recipe::of_case(4, index).is_large());
         seen = seen | found;
     }
     assert_eq!(seen, Features::ALL);

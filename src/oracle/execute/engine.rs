@@ -114,7 +114,11 @@ impl Engine {
 
     /// The steps so far, and one for every few moves, so that no loop is endless for long.
     pub fn effort(&self) -> u64 {
-        self.steps + self.costs.iter().sum::<u64>() / MOVES_PER_STEP
+        self.steps + self.moves() / MOVES_PER_STEP
+    }
+
+    pub fn moves(&self) -> u64 {
+        self.costs.iter().sum()
     }
 
     pub fn cost(&self) -> Cost {

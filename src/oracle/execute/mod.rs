@@ -63,6 +63,12 @@ impl Runner {
         self.engine.run(&self.image, fuel, observer)
     }
 
+    /// The steps of the last run, with its copies and constants.
+    #[cfg(all(feature = "internals", feature = "regalloc2"))]
+    pub fn instructions_run(&self) -> u64 {
+        self.engine.steps + self.engine.moves()
+    }
+
     /// As `observe`, but copies use up fuel too.
     fn observe_briefly(&mut self, inputs: &[u64], fuel: u64, observer: &mut impl Observer) -> Halt {
         let mut halt = self.observe(inputs, 0, observer);
