@@ -9,6 +9,7 @@ mod types;
 pub use draft::{Draft, DraftBlock, DraftInst};
 pub use function::Function;
 pub use op::{Binary, Op, Unary};
+pub(crate) use operand::attribute_count;
 pub use operand::{Constraint, Operand, Time};
 pub use types::{Scalar, Type};
 

@@ -66,3 +66,16 @@ impl Operand {
         }
     }
 }
+
+/// How many constraints and times differ from those that `op` gives its operands.
+pub(crate) fn attribute_count(op: Op, defs: &[Operand], uses: &[Operand]) -> usize {
+    let pairs = defs
+        .iter()
+        .map(|def| (def, Operand::def(op, def.var)))
+        .chain(uses.iter().map(|read| (read, Operand::read(op, read.var))));
+    pairs
+        .map(|(it, plain)| {
+            usize::from(it.constraint != plain.constraint) + usize::from(it.time != plain.time)
+        })
+        .sum()
+}

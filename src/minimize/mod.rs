@@ -15,11 +15,11 @@ pub use needs::{Probe, VARIANT_FUEL, features_in, has_points};
 
 use crate::generate::{Dice, Features};
 use crate::harness::{Case, Failure, Judge, Kind, Pipeline, Split, sample_inputs};
-use crate::ir::{Function, Op};
+use crate::ir::{Function, Op, attribute_count};
 use crate::oracle::{Halt, Runner};
 use crate::split::{Layout, Site};
 use schedule::{Schedule, edit_at_random};
-use sketch::{Sketch, attribute_count};
+use sketch::Sketch;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 /// A run that is longer than this counts as one that does not end.

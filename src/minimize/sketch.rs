@@ -2,7 +2,9 @@
 
 use crate::analysis::Analysis;
 use crate::harness::{Case, Split, sample_inputs};
-use crate::ir::{Block, Draft, DraftInst, Func, Function, Op, Operand, Program, Type, Var};
+use crate::ir::{
+    Block, Draft, DraftInst, Func, Function, Op, Operand, Program, Type, Var, attribute_count,
+};
 use crate::split::{Layout, Point, Site};
 use crate::target::Machine;
 use crate::validate::{check_layout, validate};
@@ -245,16 +247,4 @@ fn settle_copy(inst: &mut DraftInst) {
     {
         inst.op = Op::Copy;
     }
-}
-
-pub fn attribute_count(op: Op, defs: &[Operand], uses: &[Operand]) -> usize {
-    let pairs = defs
-        .iter()
-        .map(|def| (def, Operand::def(op, def.var)))
-        .chain(uses.iter().map(|read| (read, Operand::read(op, read.var))));
-    pairs
-        .map(|(it, plain)| {
-            usize::from(it.constraint != plain.constraint) + usize::from(it.time != plain.time)
-        })
-        .sum()
 }

@@ -8,7 +8,7 @@ use super::constants::Constants;
 use super::listing::{FunctionListing, Listing};
 use super::parse::{Dialect, Parsed, Syntax, parse};
 use crate::code::{Code, Edit, FunctionCode, Overhead, Storage};
-use crate::ir::{Block, Func, Function, Inst, Op, Operand, Program, Type};
+use crate::ir::{Block, Func, Function, Inst, Op, Operand, Program, Type, attribute_count};
 use crate::spelling::unknown;
 use crate::target::{Loc, Machine};
 use rustc_hash::FxHashMap;
@@ -208,8 +208,7 @@ impl Reader<'_> {
     fn has_attributes(&self, inst: Inst) -> bool {
         let (theirs, op) = (self.theirs, self.theirs.op(inst));
         !theirs.clobbers(inst).is_empty()
-            || theirs.defs(inst).iter().any(|&def| def != Operand::def(op, def.var))
-            || theirs.uses(inst).iter().any(|&read| read != Operand::read(op, read.var))
+            || attribute_count(op, theirs.defs(inst), theirs.uses(inst)) > 0
     }
 
     /// Types and attributes may be left out, but those that are written must be the source's.

@@ -3,7 +3,10 @@
 use super::lex::{Kind, Token, Tokens};
 use super::value::{literal_type, parse_value};
 use super::{INSTRUCTION_LIMIT, TextError};
-use crate::ir::{Block, Constraint, Func, Function, Op, Operand, Program, Scalar, Time, Type, Var};
+use crate::ir::{
+    Block, Constraint, Func, Function, Op, Operand, Program, Scalar, Time, Type, Var,
+    attribute_count,
+};
 use crate::spelling::unknown;
 use crate::target::{Machine, Reg, RegSet};
 use rustc_hash::FxHashMap;
@@ -237,9 +240,7 @@ impl<'a> Parser<'a> {
         }
         let Statement { mut op, defs, clobbers, .. } = *statement;
         let (defs, uses) = self.operands.split_at(defs);
-        let is_plain = clobbers.is_empty()
-            && defs.iter().all(|&def| def == Operand::def(op, def.var))
-            && uses.iter().all(|&read| read == Operand::read(op, read.var));
+        let is_plain = clobbers.is_empty() && attribute_count(op, defs, uses) == 0;
         if op.follows_convention() && !is_plain {
             let message = "the calling convention places parameters, arguments and results: remove the attributes";
             return Err(TextError { message: message.into(), span });
