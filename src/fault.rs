@@ -9,7 +9,7 @@ use crate::split;
 use crate::target::RegSet;
 
 /// Every decision that a fault can replace. The default is right.
-#[derive(Clone, Copy, Default)]
+#[derive(Clone, Default)]
 pub struct Rules {
     pub analysis: analysis::Rules,
     pub split: split::Rules,
@@ -41,23 +41,6 @@ impl Fault {
         FAULTS.iter().find(|fault| fault.name == name).ok_or_else(|| unknown("fault", name, names))
     }
 
-    /// As `named`, and `none` is no fault.
-    pub fn optional(name: &str) -> Result<Option<&'static Self>, String> {
-        (name != "none").then(|| Self::named(name)).transpose()
-    }
-
-    pub fn rules(fault: Option<&Self>) -> Rules {
-        let mut rules = Rules::default();
-        fault.inspect(|fault| (fault.plant)(&mut rules));
-        rules
-    }
-
-    /// The names of those in which a fault can fire; without one, of all.
-    pub fn built_in_allocators(fault: Option<&Self>) -> Vec<String> {
-        let names = Algorithm::ALL.iter().map(|row| row.1.to_string());
-        names.filter(|name| fault.is_none_or(|fault| fault.reaches(name))).collect()
-    }
-
     pub fn reaches(&self, allocator: &str) -> bool {
         match self.reach {
             Reach::Splitter => true,
@@ -68,9 +51,71 @@ impl Fault {
     }
 }
 
-impl std::fmt::Debug for Fault {
+/// The faults that are planted at once: a bit for each of [`FAULTS`].
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Faults(u64);
+
+impl Faults {
+    pub const NONE: Self = Self(0);
+
+    /// Each text is a name, several with commas between them, or `none`.
+    pub fn named(texts: &[impl AsRef<str>]) -> Result<Self, String> {
+        let names = texts.iter().flat_map(|text| text.as_ref().split(',')).map(str::trim);
+        names.filter(|&name| name != "none").map(Fault::named).collect()
+    }
+
+    pub fn is_empty(self) -> bool {
+        self == Self::NONE
+    }
+
+    pub fn iter(self) -> impl Iterator<Item = &'static Fault> {
+        let last = (u64::BITS - self.0.leading_zeros()) as usize;
+        (0..last).filter(move |at| self.0 >> at & 1 == 1).map(|at| &FAULTS[at])
+    }
+
+    pub fn includes(self, other: Self) -> bool {
+        other.0 & !self.0 == 0
+    }
+
+    pub fn of_splitter(self) -> Self {
+        self.iter().filter(|fault| fault.reach == Reach::Splitter).collect()
+    }
+
+    /// Those that are part of this allocator. Built-in allocators share code that only some run.
+    pub fn of_allocator(self, name: &str) -> Self {
+        self.iter().filter(|fault| fault.reach != Reach::Splitter && fault.reaches(name)).collect()
+    }
+
+    /// The features without which one of them cannot fire.
+    pub fn needs(self) -> Features {
+        self.iter().fold(Features::NONE, |needs, fault| needs | fault.needs)
+    }
+
+    pub fn rules(self) -> Rules {
+        let mut rules = Rules::default();
+        self.iter().for_each(|fault| (fault.plant)(&mut rules));
+        rules
+    }
+
+    /// The names of those in which one of them can fire; without any, of all.
+    pub fn built_in_allocators(self) -> Vec<String> {
+        let names = Algorithm::ALL.iter().map(|row| row.1.to_string());
+        names.filter(|name| self.is_empty() || self.iter().any(|it| it.reaches(name))).collect()
+    }
+}
+
+impl<'a> FromIterator<&'a Fault> for Faults {
+    fn from_iter<I: IntoIterator<Item = &'a Fault>>(faults: I) -> Self {
+        let position = |fault: &Fault| FAULTS.iter().position(|it| std::ptr::eq(it, fault));
+        Self(faults.into_iter().filter_map(position).fold(0, |bits, at| bits | 1 << at))
+    }
+}
+
+/// What `named` reads back.
+impl std::fmt::Display for Faults {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        f.write_str(self.name)
+        let names: Vec<&str> = self.iter().map(|fault| fault.name).collect();
+        f.pad(&if names.is_empty() { "none".into() } else { names.join(", ") })
     }
 }
 
@@ -101,23 +146,23 @@ macro_rules! faults {
 faults! {
     "edge code" {
         "lost-pass-through" SPLITTER [] "the splitter names only the variables that a block mentions"
-            |rules| rules.split.hands_on = |it| mentions(it.function, it.from, it.var) && mentions(it.function, it.to, it.var);
+            |rules| rules.split.hands_on.push(|it| mentions(it.function, it.from, it.var) && mentions(it.function, it.to, it.var));
         "stale-back-edge" SPLITTER [Loops] "the splitter copies on entering a loop, but not on its back edges"
-            |rules| rules.split.hands_on = |it| !it.cfg.is_back_edge(it.from, it.to);
+            |rules| rules.split.hands_on.push(|it| !it.cfg.is_back_edge(it.from, it.to));
         "twin-edge-skipped" SPLITTER [DuplicateEdges] "of two edges between the same blocks, only the first gets its copy"
-            |rules| rules.split.hands_on = |it| !it.function.successors(it.from)[..it.successor].contains(&it.to);
+            |rules| rules.split.hands_on.push(|it| !it.function.successors(it.from)[..it.successor].contains(&it.to));
         "edge-moves-too-early" LINEAR_SPLIT [] "the moves of an only edge run ahead of a terminator that still reads or writes"
             |rules| rules.allocate.hoists_edge_moves = |_, _| true;
         "terminator-result-unsaved" ALL [] "a terminator's result is never copied to its home"
-            |rules| rules.allocate.writes_back = |function, inst, _| !function.op(inst).is_terminator();
+            |rules| rules.allocate.writes_back.push(|function, inst, _| !function.op(inst).is_terminator());
         "update-not-stored" ALL [] "a variable that is updated in place counts as stored already"
-            |rules| rules.allocate.writes_back = |function, inst, var| !names(function.uses(inst), var);
+            |rules| rules.allocate.writes_back.push(|function, inst, var| !names(function.uses(inst), var));
     }
     "liveness" {
         "one-pass-liveness" ALL [Loops] "liveness is not carried round back edges"
-            |rules| rules.analysis.flows_against = |cfg, edge, to| !cfg.is_back_edge(edge.from, to);
+            |rules| rules.analysis.flows_against.push(|cfg, edge, to| !cfg.is_back_edge(edge.from, to));
         "third-successor-ignored" ALL [Switches] "liveness looks at two successors of a block at most"
-            |rules| rules.analysis.flows_against = |_, edge, _| edge.successor < 2;
+            |rules| rules.analysis.flows_against.push(|_, edge, _| edge.successor < 2);
         "def-hides-use" ALL [] "a use does not count if its instruction also defines the variable"
             |rules| rules.analysis.is_read = |function, inst, var| !names(function.defs(inst), var);
         "range-ends-at-last-use" LINEAR [] "an interval ends where the text last needs it, although a loop goes back"
@@ -129,13 +174,13 @@ faults! {
         "first-source-for-all" GRAPH [] "every def of a parallel copy may share a register with its first source"
             |rules| rules.analysis.copy_source = |_| 0;
         "call-preserves-all" ALL [Calls] "values stay in registers that a call destroys"
-            |rules| rules.allocate.destroys = |op, clobbers| if op.callee().is_some() { RegSet::EMPTY } else { clobbers };
+            |rules| rules.allocate.destroys.push(|op, clobbers| if op.callee().is_some() { RegSet::EMPTY } else { clobbers });
     }
     "parallel move" {
         "cyclic-copy" ALL [] "a cycle of moves is lowered without saving a value first"
-            |rules| rules.allocate.saves_cycle = |_| false;
+            |rules| rules.allocate.saves_cycle.push(|_| false);
         "only-swaps-saved" ALL [] "cycles of two are broken properly, and longer ones are not"
-            |rules| rules.allocate.saves_cycle = |length| length == 2;
+            |rules| rules.allocate.saves_cycle.push(|length| length == 2);
         "one-temporary" ALL [] "one slot both parks a cycle and holds a borrowed register"
             |rules| rules.allocate.borrow_slot = |parking, _| parking;
         "borrowed-not-returned" ALL [] "a borrowed register is not restored if the copy has already written it"
@@ -153,24 +198,24 @@ faults! {
     }
     "constraints" {
         "early-def-as-late" ALL [EarlyDefs] "an early def may share a register with a use"
-            |rules| rules.allocate.demands = |defs, _| defs.iter_mut().for_each(|def| def.time = Time::Late);
+            |rules| rules.allocate.demands.push(|defs, _| defs.iter_mut().for_each(|def| def.time = Time::Late));
         "late-use-as-early" ALL [LateUses] "a late use may sit in a register that is clobbered or defined"
-            |rules| rules.allocate.demands = |_, uses| uses.iter_mut().for_each(|read| read.time = Time::Early);
+            |rules| rules.allocate.demands.push(|_, uses| uses.iter_mut().for_each(|read| read.time = Time::Early));
         "first-tie-only" ALL [SeveralTies] "only the first tied result of an instruction is honoured"
-            |rules| rules.allocate.demands = |defs, _| {
+            |rules| rules.allocate.demands.push(|defs, _| {
                 let tied = defs.iter_mut().filter(|def| matches!(def.constraint, Constraint::Tie(_)));
                 tied.skip(1).for_each(|def| def.constraint = Constraint::Register);
-            };
+            });
         "limit-inclusive" ALL [Limits] "a limit of n allows register n too"
-            |rules| rules.allocate.demands = |defs, uses| {
+            |rules| rules.allocate.demands.push(|defs, uses| {
                 for operand in defs.iter_mut().chain(uses) {
                     if let Constraint::Limit(n) = &mut operand.constraint {
                         *n = n.saturating_add(1);
                     }
                 }
-            };
+            });
         "terminator-clobbers-ignored" ALL [TerminatorClobbers] "a branch or a jump is taken to clobber nothing"
-            |rules| rules.allocate.destroys = |op, clobbers| if matches!(op, Op::Jump | Op::Branch | Op::Switch) { RegSet::EMPTY } else { clobbers };
+            |rules| rules.allocate.destroys.push(|op, clobbers| if matches!(op, Op::Jump | Op::Branch | Op::Switch) { RegSet::EMPTY } else { clobbers });
     }
     "refusal" {
         "spilling-gives-up" GRAPH [] "the allocator gives up if a third colouring still spills"
@@ -180,7 +225,7 @@ faults! {
     }
     "narrow index" {
         "65th-value-dropped" SPLITTER [Large] "an edge's copy has room for 64 values"
-            |rules| rules.split.hands_on = |it| it.position < 64;
+            |rules| rules.split.hands_on.push(|it| it.position < 64);
         "operand-index-wraps" ALL [Large] "operands are numbered in 8 bits"
             |rules| rules.allocate.answers = |function, places| {
                 for ids in function.all_insts().map(|inst| function.operand_ids(inst)) {

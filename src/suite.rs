@@ -6,7 +6,7 @@ pub use tester::{Tested, Tester, fuzz};
 
 use crate::adapter::{Factory, Subject, Subjects, exec};
 use crate::allocate::Allocator;
-use crate::fault::Fault;
+use crate::fault::Faults;
 use crate::fixture::{self, Folder, one_line};
 use crate::generate::Features;
 use crate::harness::{Choices, Harness, Judge, MachineChoice, Mix, Split, Verdict};
@@ -22,7 +22,7 @@ use std::time::Duration;
 /// The default of `--timeout`.
 const TIMEOUT: Duration = Duration::from_secs(2);
 
-/// The variable that plants a fault in a fuzz target.
+/// The variable that plants faults in a fuzz target, with commas between them.
 pub(crate) const FAULT_VARIABLE: &str = "SPLITCHECK_FAULT";
 
 /// What to test, and on what. By default that is the built-in pipeline on `r4`.
@@ -47,7 +47,7 @@ pub struct Suite {
     pub(crate) own_allocators: Vec<String>,
     /// What is wrong with the name of one of the user's subjects.
     bad_name: Option<String>,
-    fault: Option<String>,
+    faults: Vec<String>,
     jobs: usize,
 }
 
@@ -90,7 +90,7 @@ impl Suite {
             seed: None,
             own_allocators: Vec::new(),
             bad_name: None,
-            fault: None,
+            faults: Vec::new(),
             jobs: 0,
         }
     }
@@ -156,9 +156,9 @@ impl Suite {
         self
     }
 
-    /// Plants a fault that `splitcheck list faults` names.
+    /// Plants a fault that `splitcheck list faults` names, beside those planted so far.
     pub fn fault(mut self, name: &str) -> Self {
-        self.fault = Some(name.into());
+        self.faults.push(name.into());
         self
     }
 
@@ -203,13 +203,13 @@ impl Suite {
         self.bad_name.clone().map_or(Ok(()), Err)
     }
 
-    pub(crate) fn planted(&self) -> Result<Option<&'static Fault>, String> {
-        Ok(self.fault.as_deref().map(Fault::optional).transpose()?.flatten())
+    pub(crate) fn planted(&self) -> Result<Faults, String> {
+        Faults::named(&self.faults)
     }
 
     pub(crate) fn mix(&self) -> Result<Mix, String> {
         self.check_names()?;
-        Mix::new(Choices { fault: self.planted()?, ..self.choices.clone() }, &self.subjects)
+        Mix::new(Choices { faults: self.planted()?, ..self.choices.clone() }, &self.subjects)
     }
 
     pub(crate) fn known_outcome(&self) -> Result<Outcome, String> {
@@ -288,8 +288,10 @@ impl Suite {
         if !self.choices.allocators.contains(&case.allocator) {
             case.allocator = self.choices.allocators.first().cloned().unwrap_or(case.allocator);
         }
-        case.fault =
-            if self.fault.is_some() { self.planted().map_err(Report)? } else { case.fault };
+        if !self.faults.is_empty() {
+            case.faults = self.planted().map_err(Report)?;
+        }
+
         let mut harness = Harness::new(Arc::new(self.subjects.clone()));
         match harness.judge(&case) {
             Verdict::Passed => Ok(()),
@@ -311,7 +313,7 @@ mod tests {
     #[test]
     fn a_fixture_keeps_its_allocator_among_several() {
         let served =
-            |fault| move || Served::new(Algorithm::Linear, Fault::optional(fault).unwrap());
+            |fault| move || Served::new(Algorithm::Linear, Faults::named(&[fault]).unwrap());
         let suite = Suite::new()
             .allocator("good", served("none"))
             .allocator("bad", served("early-def-as-late"));

@@ -3,7 +3,7 @@
 use crate::allocate::builtin::{Algorithm, BuiltIn, Task};
 use crate::allocate::{AllocError, Allocation, Allocator, Input};
 use crate::analysis::Analysis;
-use crate::fault::{Fault, Rules};
+use crate::fault::{Faults, Rules};
 
 pub struct Served {
     algorithm: Algorithm,
@@ -13,9 +13,9 @@ pub struct Served {
 }
 
 impl Served {
-    pub fn new(algorithm: Algorithm, fault: Option<&'static Fault>) -> Self {
+    pub fn new(algorithm: Algorithm, faults: Faults) -> Self {
         let (analysis, built_in) = Default::default();
-        Self { algorithm, rules: Fault::rules(fault), analysis, built_in }
+        Self { algorithm, rules: faults.rules(), analysis, built_in }
     }
 }
 

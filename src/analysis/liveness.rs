@@ -104,7 +104,7 @@ impl Liveness {
             for &edge in cfg.incoming(block) {
                 let words = &mut self.words[edge.from.index()];
                 let new = live_in & !words.defined & !words.live_in;
-                if new != 0 && (rules.flows_against)(cfg, edge, block) {
+                if new != 0 && rules.flows_against.iter().all(|flows| flows(cfg, edge, block)) {
                     make_live(words, &mut self.queue, edge.from, new);
                 }
             }

@@ -17,12 +17,12 @@ pub use loops::Loops;
 use crate::ir::{Block, Function, Inst, Var};
 
 /// The decisions of the analyses that a planted fault can replace.
-#[derive(Clone, Copy)]
+#[derive(Clone)]
 pub struct Rules {
     /// Whether a use makes its variable live before the instruction.
     pub is_read: fn(&Function, Inst, Var) -> bool,
-    /// Whether what is live into a block is live along this edge into it.
-    pub flows_against: fn(&Cfg, Incoming, Block) -> bool,
+    /// What is live into a block is live along this edge into it if all of these say so.
+    pub flows_against: Vec<fn(&Cfg, Incoming, Block) -> bool>,
     /// Whether an instruction's defs interfere with anything, given whether any of them is live.
     pub defs_interfere: fn(bool) -> bool,
     /// The use of a copy that holds the same value as this def.
@@ -33,7 +33,7 @@ impl Default for Rules {
     fn default() -> Self {
         Self {
             is_read: |_, _, _| true,
-            flows_against: |_, _, _| true,
+            flows_against: Vec::new(),
             defs_interfere: |_| true,
             copy_source: |def| def,
         }

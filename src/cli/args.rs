@@ -111,9 +111,9 @@ pub struct PipelineArgs {
     /// A name from `list machines`, or a TOML file [default: r4]
     #[arg(long, value_name = "MACHINE")]
     pub machine: Option<String>,
-    /// Plant a fault from `list faults`, or none
+    /// Plant a fault from `list faults`, or none; may be repeated
     #[arg(long, value_name = "NAME")]
-    pub fault: Option<String>,
+    pub fault: Vec<String>,
 }
 
 /// The shape of generated programs.

@@ -63,7 +63,10 @@ pub fn list(session: &Session, what: Listing) -> Outcome {
 }
 
 fn hunt(session: &Session, fault: &'static Fault, args: &FaultsArgs) -> Outcome<Option<Group>> {
-    let mix = Mix::new(Choices { fault: Some(fault), ..Choices::default() }, &session.subjects)?;
+    let mix = Mix::new(
+        Choices { faults: [fault].into_iter().collect(), ..Choices::default() },
+        &session.subjects,
+    )?;
     let soak = Soak { cases: Some(args.cases), stops_at_first: true, ..Soak::new(mix, args.seed) };
     let hooks = Hooks {
         judge: &|| Box::new(session.harness()),

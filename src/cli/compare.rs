@@ -5,7 +5,7 @@ use super::check::judge_case;
 use super::judging::Judging;
 use super::session::{Outcome, Session};
 use crate::code::{Cost, FunctionCode};
-use crate::fault::Fault;
+use crate::fault::Faults;
 use crate::fixture::one_line;
 use crate::harness::{Case, Verdict};
 use crate::oracle::{Halt, Runner};
@@ -35,7 +35,7 @@ pub struct CompareArgs {
 
 pub fn run(session: &Session, args: &CompareArgs) -> Outcome {
     let mut pipeline = args.pipeline.clone();
-    if pipeline.fault.as_deref().map(Fault::optional).transpose()?.flatten().is_some() {
+    if !Faults::named(&pipeline.fault)?.is_empty() {
         return Err("`compare` measures right code; `check` and `explain` take a `--fault`".into());
     }
     if pipeline.split.is_empty() {

@@ -64,11 +64,11 @@ fn cases(session: &Session, args: &MinimizeArgs) -> Outcome<Vec<Case>> {
     let text = decode(&bytes);
     if args.file.extension().is_none() && !text.contains("@main") {
         // An artifact means what it meant to the fuzz target, which takes its fault from here.
-        let fault = args
-            .pipeline
-            .fault
-            .clone()
-            .or(std::env::var(FAULT_VARIABLE).ok().filter(|name| !name.is_empty()));
+        let mut fault = args.pipeline.fault.clone();
+        if fault.is_empty() {
+            fault.extend(std::env::var(FAULT_VARIABLE).ok().filter(|names| !names.is_empty()));
+        }
+
         let choices = session.choices(
             &PipelineArgs { fault, ..args.pipeline.clone() },
             &ShapeArgs { without: Vec::new(), size: None },

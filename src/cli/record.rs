@@ -1,6 +1,6 @@
 //! What a JSON report holds of its run, so that `merge` can tell runs apart and join their shards.
 
-use crate::fault::Fault;
+use crate::fault::Faults;
 use crate::generate::Features;
 use crate::harness::{Choices, MachineChoice, Split};
 use crate::ir::Program;
@@ -34,7 +34,7 @@ pub struct Settings {
     layout: Option<String>,
     /// `random`, the name of a preset, or the text of a machine file.
     machine: Option<String>,
-    fault: Option<String>,
+    faults: String,
     features: Features,
     size: Option<usize>,
 }
@@ -56,7 +56,7 @@ impl Settings {
             splits: choices.splits.iter().map(|split| split.text(&Program::default())).collect(),
             layout: choices.layout.map(|layout| layout.name().into()),
             machine: choices.machine.as_ref().map(machine),
-            fault: choices.fault.map(|fault| fault.name.into()),
+            faults: choices.faults.to_string(),
             features: choices.features,
             size: choices.size,
         }
@@ -80,7 +80,7 @@ impl Settings {
             splits: splits.collect::<Result<_, _>>()?,
             layout: self.layout.as_deref().map(Layout::named).transpose()?,
             machine: self.machine.as_deref().map(machine).transpose()?,
-            fault: self.fault.as_deref().map(Fault::optional).transpose()?.flatten(),
+            faults: Faults::named(&[&self.faults])?,
             features: self.features,
             size: self.size,
         })

@@ -21,7 +21,7 @@ pub fn run(session: &Session, args: &RunArgs) -> Outcome {
     let mut runner = Runner::default();
     let mut on_machine = None;
     if pipeline.allocator.is_empty() {
-        if !pipeline.split.is_empty() || pipeline.fault.is_some() || pipeline.layout.is_some() {
+        if !pipeline.split.is_empty() || !pipeline.fault.is_empty() || pipeline.layout.is_some() {
             return Err("`--split`, `--layout` and `--fault` need an `--allocator`; the interpreter runs the program as it is".into());
         }
         runner.load_program(&base.program);

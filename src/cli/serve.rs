@@ -7,8 +7,8 @@ use crate::adapter::Served;
 use crate::adapter::protocol::{self, Answer, Greeting, RequestReader};
 use crate::allocate::builtin::Algorithm;
 use crate::allocate::{AllocError, Allocation, Allocator, Input};
-use crate::fault::Fault;
-use crate::harness::{Split, guard, why_inert};
+
+use crate::harness::{Split, check_faults, guard};
 use std::io::{self, BufRead, BufReader};
 
 #[derive(clap::Args)]
@@ -20,23 +20,22 @@ pub struct ServeArgs {
     /// A name from `list allocators` [default: graph]
     #[arg(long, value_name = "NAME")]
     allocator: Option<String>,
-    /// Plant a fault from `list faults`, or none
+    /// Plant a fault from `list faults`, or none; may be repeated
     #[arg(long, value_name = "NAME")]
-    fault: Option<String>,
+    fault: Vec<String>,
 }
 
 fn choose(session: &Session, args: &ServeArgs) -> Result<Box<dyn Allocator>, String> {
     let name = args.allocator.as_ref().or(session.suite.choices.allocators.first());
     let name = name.map_or(Algorithm::Graph.name(), String::as_str);
     let subject = session.subjects.find(name)?;
-    let fault = args.fault.as_deref().map_or_else(|| session.suite.planted(), Fault::optional)?;
-    if let Some(reason) = fault.and_then(|fault| why_inert(fault, name, &Split::NONE)) {
-        return Err(reason);
-    }
+    let faults = session.faults(&args.fault)?;
+    check_faults(faults, &[(name, &Split::NONE)])?;
+
     match subject {
         Some(subject) => (subject.make)(),
         None => {
-            Ok(Box::new(Served::new(Algorithm::named(name).unwrap_or(Algorithm::Graph), fault)))
+            Ok(Box::new(Served::new(Algorithm::named(name).unwrap_or(Algorithm::Graph), faults)))
         }
     }
 }

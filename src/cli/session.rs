@@ -4,10 +4,10 @@ use super::args::{InputArgs, PipelineArgs, ShapeArgs};
 use super::supervise::Isolated;
 use crate::Suite;
 use crate::adapter::Subjects;
-use crate::fault::Fault;
+use crate::fault::Faults;
 use crate::fixture::{self, Document, read_text};
 use crate::generate::Features;
-use crate::harness::{Case, Choices, Harness, Judge, MachineChoice, Split, Verdict, why_inert};
+use crate::harness::{Case, Choices, Harness, Judge, MachineChoice, Split, Verdict, check_faults};
 use crate::report::Diagnostic;
 use crate::spelling::unknown;
 use crate::split::Policy;
@@ -170,8 +170,9 @@ impl Session {
         self.subjects.splitter.as_ref().map(|subject| subject.name.as_str())
     }
 
-    fn fault(&self, pipeline: &PipelineArgs) -> Outcome<Option<&'static Fault>> {
-        Ok(pipeline.fault.as_deref().map_or_else(|| self.suite.planted(), Fault::optional)?)
+    /// The faults with these names, or without any, the suite's.
+    pub fn faults(&self, names: &[String]) -> Result<Faults, String> {
+        if names.is_empty() { self.suite.planted() } else { Faults::named(names) }
     }
 
     /// What generated cases are drawn from.
@@ -197,7 +198,7 @@ impl Session {
             },
             layout: pipeline.layout,
             machine: self.machine(pipeline.machine.as_deref())?,
-            fault: self.fault(pipeline)?,
+            faults: self.faults(&pipeline.fault)?,
             features: defaults.features - Features::from(shape.without.clone()),
             size: shape.size.map(|size| size as usize),
         })
@@ -236,7 +237,7 @@ impl Session {
     /// The program under each allocator and split that is asked for. By default those are all
     /// built-in allocators, fully split, or an outside one alone.
     pub fn cases(&self, base: &Case, pipeline: &PipelineArgs) -> Outcome<Vec<Case>> {
-        let fault = self.fault(pipeline)?;
+        let faults = self.faults(&pipeline.fault)?;
         let mut allocators = if pipeline.allocator.is_empty() {
             &self.suite.choices.allocators
         } else {
@@ -244,7 +245,7 @@ impl Session {
         }
         .clone();
         if allocators.is_empty() {
-            allocators = Fault::built_in_allocators(fault);
+            allocators = faults.built_in_allocators();
         }
         let mut cases = Vec::new();
         for allocator in allocators {
@@ -261,18 +262,16 @@ impl Session {
                 .chain(pipeline.split.is_empty().then_some(default))
             {
                 let split = Split::parse(split, &base.program, self.own_splitter())?;
-                if let Some(reason) = fault.and_then(|fault| why_inert(fault, &allocator, &split)) {
-                    return Err(reason.into());
-                }
                 cases.push(Case {
                     allocator: allocator.clone(),
                     split,
                     layout: pipeline.layout.unwrap_or_default(),
-                    fault,
+                    faults,
                     ..base.clone()
                 });
             }
         }
+        check_faults(faults, &Vec::from_iter(cases.iter().map(|it| (&*it.allocator, &it.split))))?;
         Ok(cases)
     }
 
@@ -296,14 +295,11 @@ impl Session {
             case.split = Split::parse(split, &case.program, self.own_splitter())?;
         }
         case.layout = pipeline.layout.unwrap_or(case.layout);
-        if pipeline.fault.is_some() {
-            case.fault = self.fault(pipeline)?;
-            if let Some(reason) =
-                case.fault.and_then(|fault| why_inert(fault, &case.allocator, &case.split))
-            {
-                return Err(reason.into());
-            }
+        if !pipeline.fault.is_empty() {
+            case.faults = self.faults(&pipeline.fault)?;
+            check_faults(case.faults, &[(&case.allocator, &case.split)])?;
         }
+
         Ok(case)
     }
 }

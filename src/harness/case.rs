@@ -1,6 +1,6 @@
 //! One program with its machine, split, allocator and inputs.
 
-use crate::fault::Fault;
+use crate::fault::Faults;
 use crate::ir::Program;
 use crate::spelling::unknown;
 use crate::split::{Layout, Point, Policy, parse_points};
@@ -74,7 +74,7 @@ pub struct Case {
     pub allocator: String,
     pub split: Split,
     pub layout: Layout,
-    pub fault: Option<&'static Fault>,
+    pub faults: Faults,
     pub inputs: Vec<Vec<u64>>,
     pub fuel: u64,
     /// Whether the program is known to stay within the allocator's features.
@@ -91,7 +91,7 @@ impl Case {
             allocator,
             split: Split::NONE,
             layout: Layout::default(),
-            fault: None,
+            faults: Faults::NONE,
             inputs: Vec::new(),
             fuel: CHECK_FUEL,
             is_supported: false,

@@ -3,7 +3,7 @@
 use super::case::{Case, SOAK_FUEL, Split};
 use crate::adapter::Subjects;
 use crate::allocate::builtin::Algorithm;
-use crate::fault::{Fault, Reach};
+use crate::fault::{Fault, Faults, Reach};
 use crate::generate::{Bounds, Features, Generator, Part, Recipe, random_machine};
 use crate::split::{Layout, Policy};
 use crate::target::Machine;
@@ -22,7 +22,7 @@ pub struct Choices {
     pub splits: Vec<Split>,
     pub layout: Option<Layout>,
     pub machine: Option<MachineChoice>,
-    pub fault: Option<&'static Fault>,
+    pub faults: Faults,
     pub features: Features,
     pub size: Option<usize>,
 }
@@ -34,7 +34,7 @@ impl Default for Choices {
             splits: Vec::new(),
             layout: None,
             machine: None,
-            fault: None,
+            faults: Faults::NONE,
             features: Features::ALL,
             size: None,
         }
@@ -48,14 +48,28 @@ pub struct Mix {
     splits: Vec<Split>,
     layout: Option<Layout>,
     pub machine: MachineChoice,
-    fault: Option<&'static Fault>,
+    pub faults: Faults,
     size: Option<usize>,
     /// The most cases that one of the allocators wants to see at once.
     pub batch_size: usize,
 }
 
+/// Fails if one of the faults can fire with none of these allocators and splits. A fault that is
+/// planted alone must be able to fire with each.
+pub fn check_faults(faults: Faults, pipelines: &[(&str, &Split)]) -> Result<(), String> {
+    let is_alone = faults.iter().count() == 1;
+    for fault in faults.iter() {
+        let inert = pipelines.iter().filter_map(|(name, split)| why_inert(fault, name, split));
+        let mut reasons: Vec<String> = inert.collect();
+        if !reasons.is_empty() && (is_alone || reasons.len() == pipelines.len()) {
+            return Err(reasons.swap_remove(0));
+        }
+    }
+    Ok(())
+}
+
 /// Why a fault cannot fire with this allocator and split, if it cannot.
-pub fn why_inert(fault: &Fault, allocator: &str, split: &Split) -> Option<String> {
+fn why_inert(fault: &Fault, allocator: &str, split: &Split) -> Option<String> {
     let splits_edges = match split {
         Split::Policy(policy, _) => !matches!(policy, Policy::None | Policy::Calls),
         Split::Points(points) => !points.is_empty(),
@@ -73,10 +87,10 @@ pub fn why_inert(fault: &Fault, allocator: &str, split: &Split) -> Option<String
 impl Mix {
     /// Starts each outside allocator once, to ask what it supports.
     pub fn new(choices: Choices, subjects: &Subjects) -> Result<Self, String> {
-        let Choices { mut allocators, layout, fault, size, .. } = choices.clone();
-        let needs = fault.map_or(Features::NONE, |fault| fault.needs);
+        let Choices { mut allocators, layout, faults, size, .. } = choices.clone();
+        let needs = faults.needs();
         if allocators.is_empty() {
-            allocators = Fault::built_in_allocators(fault);
+            allocators = faults.built_in_allocators();
         }
         let machine = choices.machine.clone().unwrap_or_else(|| {
             match (needs & Features::OF_MACHINES).is_empty() {
@@ -90,7 +104,7 @@ impl Mix {
         };
         let splits = splits(&choices, &allocators);
         let mut mix =
-            Self { allocators: Vec::new(), splits, layout, machine, fault, size, batch_size: 1 };
+            Self { allocators: Vec::new(), splits, layout, machine, faults, size, batch_size: 1 };
         for name in allocators {
             let instance = subjects.find(&name)?.map(|subject| (subject.make)()).transpose()?;
             let supported =
@@ -107,20 +121,16 @@ impl Mix {
             if let Some(of_machine) = of_machine {
                 features = (features - Features::OF_MACHINES) | of_machine;
             }
-            if let Some(fault) = fault {
-                mix.splits
-                    .iter()
-                    .try_for_each(|split| why_inert(fault, &name, split).map_or(Ok(()), Err))?;
-                if !(needs - features).is_empty() {
-                    return Err(format!(
-                        "the fault `{}` cannot fire without: {}",
-                        fault.name,
-                        needs - features
-                    ));
-                }
+            if let Some(fault) = faults.iter().find(|fault| !(fault.needs - features).is_empty()) {
+                let lacking = fault.needs - features;
+                return Err(format!("the fault `{}` cannot fire without: {lacking}", fault.name));
             }
+
             mix.allocators.push((name, features));
         }
+        let names = mix.allocators.iter().map(|(name, _)| name.as_str());
+        let pipelines = names.flat_map(|name| mix.splits.iter().map(move |split| (name, split)));
+        check_faults(faults, &Vec::from_iter(pipelines))?;
         Ok(mix)
     }
 
@@ -137,7 +147,7 @@ impl Mix {
             MachineChoice::Random => Machine::default(),
         };
         Case {
-            fault: self.fault,
+            faults: self.faults,
             fuel: SOAK_FUEL,
             is_supported: true,
             ..Case::new(Default::default(), Arc::new(machine))
@@ -175,11 +185,12 @@ fn splits(choices: &Choices, allocators: &[String]) -> Vec<Split> {
         return choices.splits.clone();
     }
     let all = Policy::ALL.iter().map(|row| Split::Policy(row.0, 0));
-    match choices.fault {
-        Some(fault) if fault.reach == Reach::Splitter => {
+    let of_splitter = choices.faults.of_splitter();
+    match of_splitter.iter().next() {
+        Some(fault) if of_splitter == choices.faults => {
             all.filter(|split| why_inert(fault, "", split).is_none()).collect()
         }
-        _ if allocators.iter().all(|name| Algorithm::named(name).is_some()) => all.collect(),
-        _ => vec![Split::NONE],
+        None if allocators.iter().any(|name| Algorithm::named(name).is_none()) => vec![Split::NONE],
+        _ => all.collect(),
     }
 }

@@ -10,7 +10,7 @@ mod verdict;
 
 pub use case::{Case, Split, sample_inputs};
 pub use guard::guard;
-pub use mix::{Choices, MachineChoice, Mix, why_inert};
+pub use mix::{Choices, MachineChoice, Mix, check_faults};
 pub use pipeline::{Pipeline, Stage};
 pub use verdict::{Exercise, Exercised, Failure, Kind, Verdict};
 

@@ -9,7 +9,7 @@ use crate::allocate::{Allocation, Allocator, Assembler};
 use crate::analysis::{Analysis, Crossings, features_of};
 use crate::buffers::Recycled;
 use crate::code::{Code, FunctionCode, Overhead, Storage};
-use crate::fault::{Fault, Reach, Rules};
+use crate::fault::Rules;
 use crate::ir::{Draft, Func, Function};
 use crate::oracle::{Cause, EdgeCounts, Runner};
 use crate::split::{Chooser, Cutter, Job, Point, Policy, Splitter, Survey};
@@ -64,7 +64,7 @@ pub struct Pipeline {
 
 /// A fault of the allocator's analyses must not change what the splitter is told.
 fn rules_of_splitter(case: &Case) -> Rules {
-    Fault::rules(case.fault.filter(|fault| fault.reach == Reach::Splitter))
+    case.faults.of_splitter().rules()
 }
 
 impl Pipeline {
@@ -221,9 +221,10 @@ impl Pipeline {
         func: Func,
         algorithm: Algorithm,
     ) -> Result<u64, Verdict> {
-        let rules = Fault::rules(case.fault);
+        let faults = case.faults.of_allocator(algorithm.name());
+        let rules = faults.rules();
         let (function, analysis) = self.stages[func.index()].result(&case.program[func]);
-        let planted = case.fault.filter(|fault| fault.reach != Reach::Splitter).map(|_| {
+        let planted = (!faults.is_empty()).then(|| {
             let mut analysis = Analysis::default();
             analysis.compute(function, &rules.analysis);
             analysis

@@ -34,7 +34,7 @@ impl Allocator for Parrot {
 /// One function with several blocks, on a machine with classes, wide slots and scratch registers.
 fn target() -> (Harness, Case) {
     let mut suite = Suite::new()
-        .allocator("parrot", || Parrot(Served::new(Algorithm::Linear, None)))
+        .allocator("parrot", || Parrot(Served::new(Algorithm::Linear, Default::default())))
         .machine(Machine::preset("aarch64").expect("aarch64 is a preset"))
         .without(Feature::Calls);
     suite.choices.size = Some(20);

@@ -40,7 +40,8 @@ pub fn read_program(bytes: &[u8]) {
         .unwrap_or_else(|error| panic!("{error} in:\n{printed}"));
     assert_eq!(print_program(&again, &case.machine), printed);
     let mut harness = Harness::new(BUILT_IN.clone());
-    let mut case = Case { split: Split::Policy(Policy::Blocks, 0), fault: None, ..case };
+    let mut case =
+        Case { split: Split::Policy(Policy::Blocks, 0), faults: Default::default(), ..case };
     for (_, name, _) in Algorithm::ALL {
         case.allocator = name.into();
         let verdict = harness.judge(&case);
@@ -96,7 +97,7 @@ pub fn read_fixture(bytes: &[u8]) {
     let (case, mut harness) = (&document.case, Harness::new(BUILT_IN.clone()));
     match harness.judge(case) {
         Verdict::Passed | Verdict::Unavailable(_) => {}
-        Verdict::Failed(failure) if case.fault.is_some() => {
+        Verdict::Failed(failure) if !case.faults.is_empty() => {
             explain_failure(&mut harness, case, &failure).render(false);
         }
         verdict => panic!("{verdict:?} for:\n{printed}"),

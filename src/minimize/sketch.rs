@@ -173,7 +173,7 @@ impl Sketch {
         }
     }
 
-    /// The case, with the allocator and the fault of `like`; `None` if an edit has made it invalid.
+    /// The case, with the allocator and the faults of `like`; `None` if an edit has made it invalid.
     pub fn build(mut self, like: &Case) -> Option<Case> {
         self.parts.iter_mut().for_each(Part::drop_unreachable);
         self.adopt_orphans();
@@ -203,18 +203,10 @@ impl Sketch {
         } else {
             Split::Points(points)
         };
-        let (allocator, fault, fuel) = (like.allocator.clone(), like.fault, like.fuel);
-        Some(Case {
-            program,
-            machine: self.machine,
-            allocator,
-            split,
-            layout: self.layout,
-            fault,
-            inputs: self.inputs,
-            fuel,
-            is_supported: false,
-        })
+        let Self { machine, layout, inputs, .. } = self;
+        let (allocator, faults, fuel) = (like.allocator.clone(), like.faults, like.fuel);
+        let base = Case::new(program, machine);
+        Some(Case { allocator, split, layout, faults, inputs, fuel, ..base })
     }
 
     /// Turns every `float` into an `int`, and tells whether there was one.

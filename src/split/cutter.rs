@@ -139,15 +139,11 @@ impl Cutter {
                 let exit = self.piece(from, var);
                 if !takes_all && self.chosen_at[var.index()] != edge {
                     self.pieces.join(entry as u32, exit);
-                } else if (job.rules.hands_on)(&Handover {
-                    function,
-                    cfg: &analysis.cfg,
-                    from,
-                    successor,
-                    to,
-                    var,
-                    position,
-                }) {
+                    continue;
+                }
+                let cfg = &analysis.cfg;
+                let handover = Handover { function, cfg, from, successor, to, var, position };
+                if job.rules.hands_on.iter().all(|hands_on| hands_on(&handover)) {
                     self.found.push((edge, (entry as u32, exit)));
                 }
             }

@@ -56,14 +56,8 @@ pub struct Handover<'a> {
 }
 
 /// The decisions of the splitter that a planted fault can replace.
-#[derive(Clone, Copy)]
+#[derive(Clone, Default)]
 pub struct Rules {
-    /// Whether the edge's copy includes the variable.
-    pub hands_on: fn(&Handover) -> bool,
-}
-
-impl Default for Rules {
-    fn default() -> Self {
-        Self { hands_on: |_| true }
-    }
+    /// The edge's copy includes the variable if all of these say so.
+    pub hands_on: Vec<fn(&Handover) -> bool>,
 }

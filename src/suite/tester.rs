@@ -107,8 +107,10 @@ pub fn fuzz(bytes: &[u8], suite: impl FnOnce() -> Suite) {
     TARGET.with_borrow_mut(|target| {
         let (tester, out) = target.get_or_insert_with(|| {
             let mut suite = suite();
-            suite.fault =
-                std::env::var(FAULT_VARIABLE).ok().filter(|name| !name.is_empty()).or(suite.fault);
+            if let Some(names) = std::env::var(FAULT_VARIABLE).ok().filter(|it| !it.is_empty()) {
+                suite.faults = vec![names];
+            }
+
             let tester = suite.tester().unwrap_or_else(|report| {
                 // A panic would make the fuzzer blame its input.
                 eprintln!("error: {report}");

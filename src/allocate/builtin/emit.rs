@@ -172,7 +172,8 @@ impl Emission<'_> {
             let place = self.placement.places[id];
             if let Home::At(home) = self.placement.homes[id]
                 && home != place
-                && (self.task.rules.writes_back)(function, inst, function.operands[id].var)
+                && (self.task.rules.writes_back.iter())
+                    .all(|writes| writes(function, inst, function.operands[id].var))
             {
                 self.add(id, home, Home::At(place));
             }

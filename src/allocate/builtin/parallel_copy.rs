@@ -192,7 +192,7 @@ impl Lowering {
         self.cycles += 1;
         let before = self.holding;
         let mut parked = start;
-        if (shop.rules.saves_cycle)(self.ready.len()) {
+        if shop.rules.saves_cycle.iter().all(|saves| saves(self.ready.len())) {
             parked = self
                 .free_register(class, shop)
                 .unwrap_or_else(|| shop.slots.temporary(class, PARKING_SLOT));

@@ -34,7 +34,7 @@ impl Pinner {
             self.operands.clear();
             self.operands.extend(operands);
             let (defs, uses) = self.operands.split_at_mut(def_count);
-            (task.rules.demands)(defs, uses);
+            task.rules.demands.iter().for_each(|adjust| adjust(defs, uses));
             let places = &mut placement.places[function.operand_ids(inst)];
             if !fit(Shape { defs, uses, clobbers }, &function.types, task.machine, places) {
                 return Err(AllocError::Refused(format!(
@@ -42,7 +42,8 @@ impl Pinner {
                     inst.index()
                 )));
             }
-            let mut taken = (task.rules.destroys)(function.op(inst), clobbers);
+            let mut taken = (task.rules.destroys.iter())
+                .fold(clobbers, |left, destroys| destroys(function.op(inst), left));
             for (operand, &place) in operands.iter().zip(&*places) {
                 taken |= place;
                 let hint = &mut placement.hints[operand.var.index()];

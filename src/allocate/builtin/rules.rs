@@ -5,12 +5,15 @@ use super::slots::Vacancies;
 use crate::ir::{Block, Function, Inst, Op, Operand, Var};
 use crate::target::{Loc, RegSet};
 
-#[derive(Clone, Copy)]
+type Adjustment = fn(&mut [Operand], &mut [Operand]);
+
+/// A decision that several faults share is a list, so that they can be planted together.
+#[derive(Clone)]
 pub struct Rules {
     /// An instruction's defs and uses, adjusted to what the choice of registers has to meet.
-    pub demands: fn(&mut [Operand], &mut [Operand]),
+    pub demands: Vec<Adjustment>,
     /// Of an operation's clobbers, those that nothing may live across it in.
-    pub destroys: fn(Op, RegSet) -> RegSet,
+    pub destroys: Vec<fn(Op, RegSet) -> RegSet>,
 
     /// Whether a variable with a `const` def is that constant, given how many defs it has.
     pub is_constant: fn(u32) -> bool,
@@ -36,14 +39,14 @@ pub struct Rules {
     /// Whether the moves of this block's only edge can run before its terminator.
     pub hoists_edge_moves: fn(&Function, Inst) -> bool,
     /// Whether a result is copied from where the instruction leaves it to its variable's home.
-    pub writes_back: fn(&Function, Inst, Var) -> bool,
+    pub writes_back: Vec<fn(&Function, Inst, Var) -> bool>,
     /// How many of an operation's operands are loaded as one parallel copy.
     pub loaded_together: fn(Op) -> usize,
     /// Turns the places of a function's operands into the locations of the answer.
     pub answers: fn(&Function, &mut [Loc]),
 
     /// Whether a cycle of this many moves saves a value before it starts.
-    pub saves_cycle: fn(usize) -> bool,
+    pub saves_cycle: Vec<fn(usize) -> bool>,
     /// Where a borrowed register waits, given the slot that parks cycles and a second one.
     pub borrow_slot: fn(Loc, Loc) -> Loc,
     /// Whether a borrowed register gets its value back, given whether the copy is done with it.
@@ -55,8 +58,8 @@ pub struct Rules {
 impl Default for Rules {
     fn default() -> Self {
         Self {
-            demands: |_, _| {},
-            destroys: |_, clobbers| clobbers,
+            demands: Vec::new(),
+            destroys: Vec::new(),
             is_constant: |defs| defs == 1,
             reloaded: |bits| bits,
             rounds: u32::MAX,
@@ -69,10 +72,10 @@ impl Default for Rules {
             hoists_edge_moves: |function, last| {
                 function.op(last) == Op::Jump && function.clobbers(last).is_empty()
             },
-            writes_back: |_, _, _| true,
+            writes_back: Vec::new(),
             loaded_together: |_| usize::MAX,
             answers: |_, _| {},
-            saves_cycle: |_| true,
+            saves_cycle: Vec::new(),
             borrow_slot: |_, second| second,
             returns_borrowed: |_| true,
             one_more_reader: |readers| readers + 1,

@@ -13,7 +13,7 @@ fn failures(
     seed: u64,
 ) -> impl Iterator<Item = Failing> {
     let (mut harness, choices) =
-        (harness(), Choices { fault: Some(fault), size, ..Choices::default() });
+        (harness(), Choices { faults: [fault].into_iter().collect(), size, ..Choices::default() });
     cases(choices, seed)
         .take(20_000)
         .filter_map(move |case| Some(Failing { failure: harness.judge(&case).failure()?, case }))
@@ -50,7 +50,7 @@ fn every_fault_minimizes_to_a_small_fixed_point_that_survives_its_text() {
         );
         assert!(
             harness()
-                .judge(&crate::harness::Case { fault: None, ..case.clone() })
+                .judge(&crate::harness::Case { faults: Default::default(), ..case.clone() })
                 .failure()
                 .is_none(),
             "{text}"

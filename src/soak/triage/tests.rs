@@ -2,7 +2,7 @@
 
 use super::load_known;
 use super::{Attribution, Failing, Recorded, attribute};
-use crate::fault::Fault;
+use crate::fault::Faults;
 use crate::fixture::Folder;
 use crate::generate::Feature::{self, *};
 use crate::generate::Features;
@@ -119,7 +119,7 @@ fn the_groups_do_not_depend_on_the_number_of_workers() {
 #[test]
 fn a_fault_of_the_splitter_makes_one_group_with_its_name() {
     for (name, seed) in [("lost-pass-through", 1), ("stale-back-edge", 6)] {
-        let choices = Choices { fault: Fault::named(name).ok(), ..Choices::default() };
+        let choices = Choices { faults: Faults::named(&[name]).unwrap(), ..Choices::default() };
         let soak = Soak { cases: Some(200), jobs: 1, ..Soak::new(mix(choices), seed) };
         let interrupt = &AtomicBool::new(false);
         let hooks = Hooks { judge: &|| Box::new(harness()), progress: &|_| {}, interrupt };
