@@ -11,7 +11,7 @@ use crate::fixture::{self, Folder, one_line};
 use crate::generate::Features;
 use crate::harness::{Choices, Harness, Judge, MachineChoice, Mix, Split, Verdict};
 use crate::report::{Diagnostic, explain_failure, findings_text, tally_text};
-use crate::soak::{Breakdown, Hooks, Outcome, Soak, load_known};
+use crate::soak::{Breakdown, Hooks, MAX_SKIPPED, Outcome, Soak, replay_known};
 use crate::split::Splitter;
 use crate::target::Machine;
 use std::path::{Path, PathBuf};
@@ -43,10 +43,11 @@ pub struct Suite {
     pub(crate) known: Vec<PathBuf>,
     pub(crate) out: Option<PathBuf>,
     pub(crate) seed: Option<u64>,
+    pub(crate) max_skipped: Option<f64>,
     /// The names of the allocators that the user has linked in.
     pub(crate) own_allocators: Vec<String>,
-    /// What is wrong with the name of one of the user's subjects.
-    bad_name: Option<String>,
+    /// Why the suite would test something else than it was told to.
+    problem: Option<String>,
     faults: Vec<String>,
     jobs: usize,
 }
@@ -88,8 +89,9 @@ impl Suite {
             known: Vec::new(),
             out: None,
             seed: None,
+            max_skipped: None,
             own_allocators: Vec::new(),
-            bad_name: None,
+            problem: None,
             faults: Vec::new(),
             jobs: 0,
         }
@@ -118,23 +120,28 @@ impl Suite {
         self
     }
 
-    /// Tests your splitter, in place of the built-in one. Each worker calls `make`.
+    /// Tests your splitter, in place of the built-in one. Each worker calls `make`. A suite has one.
     pub fn splitter<S: Splitter + 'static>(
         mut self,
         name: &str,
         make: impl Fn() -> S + Send + Sync + 'static,
     ) -> Self {
         self.check_name(name, Split::named(name, None).is_ok());
+        if self.subjects.splitter.is_some() {
+            self.problem =
+                Some(format!("cannot add `{}`: a suite has one splitter", one_line(name)));
+        }
         self.subjects.splitter =
             Some(subject::<dyn Splitter>(name, Arc::new(move || Ok(Box::new(make())))));
-        self.choices.splits = vec![Split::Subject(name.into())];
+        self.choices.splits.push(Split::Subject(name.into()));
         self
     }
 
-    /// Puts the built-in splitter, with all its policies, in front of your allocator.
+    /// Puts the built-in splitter, with all its policies, in front of your allocator. A splitter of
+    /// yours takes turns with them.
     pub fn behind_splitter(mut self) -> Self {
-        self.choices.splits =
-            crate::split::Policy::ALL.iter().map(|row| Split::Policy(row.0, 0)).collect();
+        self.choices.splits.retain(|split| matches!(split, Split::Subject(_)));
+        self.choices.splits.extend(crate::split::Policy::ALL.map(|row| Split::Policy(row.0, 0)));
         self
     }
 
@@ -168,7 +175,17 @@ impl Suite {
         self
     }
 
-    /// Does not report the bugs that the fixtures in this folder record.
+    /// The share of a subject's cases that may be skipped before a run is an error. The default is 0.1.
+    pub fn max_skipped(mut self, share: f64) -> Self {
+        if !(0.0..=1.0).contains(&share) {
+            self.problem = Some(format!("`max_skipped` takes a share from 0 to 1, not {share}"));
+        }
+        self.max_skipped = Some(share);
+        self
+    }
+
+    /// Does not report the bugs of the fixtures in this folder. They are replayed first, and one that
+    /// no longer fails silences nothing.
     pub fn known(mut self, folder: impl AsRef<Path>) -> Self {
         self.known.push(folder.as_ref().into());
         self
@@ -196,11 +213,11 @@ impl Suite {
         } else {
             return;
         };
-        self.bad_name = Some(format!("cannot call a subject `{}`: {problem}", one_line(name)));
+        self.problem = Some(format!("cannot call a subject `{}`: {problem}", one_line(name)));
     }
 
     pub(crate) fn check_names(&self) -> Result<(), String> {
-        self.bad_name.clone().map_or(Ok(()), Err)
+        self.problem.clone().map_or(Ok(()), Err)
     }
 
     pub(crate) fn planted(&self) -> Result<Faults, String> {
@@ -212,14 +229,18 @@ impl Suite {
         Mix::new(Choices { faults: self.planted()?, ..self.choices.clone() }, &self.subjects)
     }
 
-    pub(crate) fn known_outcome(&self) -> Result<Outcome, String> {
-        let groups: Result<Vec<_>, _> =
-            self.known.iter().map(|folder| load_known(folder)).collect();
-        Ok(Outcome { groups: groups?.concat(), ..Outcome::default() })
+    pub(crate) fn skip_limit(&self) -> f64 {
+        self.max_skipped.unwrap_or(MAX_SKIPPED)
+    }
+
+    pub(crate) fn known_outcome(&self, mix: &Mix) -> Result<Outcome, String> {
+        let subjects = Arc::new(self.subjects.clone());
+        replay_known(&self.known, mix, &|_| Box::new(Harness::new(subjects.clone())))
     }
 
     /// Judges this many generated cases on all cores, and minimizes what fails. On success it
-    /// returns the summary of what was exercised.
+    /// returns the summary of what was exercised. A subject that skips more than a tenth of its cases
+    /// is no success.
     ///
     /// It catches panics. A subject that aborts, overflows its stack or hangs takes the test with
     /// it: `Suite::main` survives those, and turns them into findings too.
@@ -227,9 +248,8 @@ impl Suite {
         let folder = self.out.as_deref().map(Folder::new).transpose().map_err(Report)?;
         let soak = Soak {
             cases: Some(cases),
-            folder,
             jobs: self.jobs,
-            ..Soak::new(self.mix().map_err(Report)?, self.seed.unwrap_or(0))
+            ..Soak::new(self.mix().map_err(Report)?, self.seed.unwrap_or(0)).saving_in(folder)
         };
         let subjects = Arc::new(self.subjects.clone());
         let hooks = Hooks {
@@ -237,17 +257,21 @@ impl Suite {
             progress: &|_| {},
             interrupt: &AtomicBool::new(false),
         };
-        let outcome =
-            self.known_outcome().and_then(|known| soak.run(known, &hooks)).map_err(Report)?;
+        let outcome = self
+            .known_outcome(&soak.mix)
+            .and_then(|known| soak.run(known, &hooks))
+            .map_err(Report)?;
         let text = findings_text(&outcome, &mut Harness::new(subjects.clone()), false)
             + &tally_text(&outcome, soak.mix.expected_features());
+        let shortfalls = outcome.shortfalls(self.skip_limit());
         match outcome.breakdown {
             Some(Breakdown::Unavailable(message)) => Err(Report(message)),
             Some(Breakdown::Bug { message, fixture }) => {
                 Err(Report(format!("a bug in splitcheck: {message}\n{fixture}")))
             }
-            None if outcome.findings().next().is_some() || outcome.tally.cases == 0 => {
-                Err(Report(text))
+            None if outcome.findings().next().is_some() => Err(Report(text)),
+            None if !shortfalls.is_empty() => {
+                Err(Report(format!("{text}incomplete: {}", shortfalls.join("; "))))
             }
             None => Ok(text),
         }

@@ -1,20 +1,20 @@
 //! An allocator in a process of its own.
 
 use super::protocol::{self, Answer, Greeting, RequestWriter};
-use super::{Child, Patience, Silence, Subject};
+use super::{Child, Pace, Question, Silence, Subject};
 use crate::allocate::{AllocError, Allocation, Allocator, Form, Input};
 use crate::generate::Features;
 use std::process::Command;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 /// The subject that a name such as `exec:python3 allocator.py` stands for.
 pub fn subject(name: &str, timeout: Duration) -> Option<Subject<dyn Allocator>> {
-    let command = name.strip_prefix("exec:")?.to_string();
+    let (command, pace) = (name.strip_prefix("exec:")?.to_string(), Pace::new(timeout));
     Some(Subject {
         name: name.into(),
         about: "a command that speaks the protocol".into(),
-        make: Arc::new(move || Ok(Box::new(Exec::start(&command, timeout)?))),
+        make: Arc::new(move || Ok(Box::new(Exec::start(&command, pace.clone())?))),
         is_separate: true,
         export: None,
     })
@@ -23,40 +23,6 @@ pub fn subject(name: &str, timeout: Duration) -> Option<Subject<dyn Allocator>> 
 /// How long a command may take to start and declare itself.
 pub fn startup_patience(timeout: Duration) -> Duration {
     timeout.saturating_mul(5).max(Duration::from_secs(5))
-}
-
-/// How long to wait for one subject, given how it has behaved.
-pub struct Waiting {
-    timeout: Duration,
-    has_hung: bool,
-    slowest: Duration,
-}
-
-impl Waiting {
-    pub fn new(timeout: Duration) -> Self {
-        Self { timeout, has_hung: false, slowest: Duration::ZERO }
-    }
-
-    /// Calls `receive` with the time to allow. After a hang that is short,
-    /// but never near what an answer has taken, so that a slow subject does not then seem to hang
-    /// on everything.
-    pub fn wait<T>(
-        &mut self,
-        instructions: usize,
-        receive: impl FnOnce(Duration) -> Result<T, Silence>,
-    ) -> Result<T, Silence> {
-        let full = Patience::new(self.timeout).for_size(instructions);
-        let short = Patience::after_a_hang(self.timeout).for_size(instructions);
-        let start = Instant::now();
-        let outcome =
-            receive(if self.has_hung { short.max(4 * self.slowest).min(full) } else { full });
-        match outcome {
-            Ok(_) => self.slowest = self.slowest.max(start.elapsed()),
-            Err(Silence::TimedOut) => self.has_hung = true,
-            Err(Silence::Ended { .. }) => {}
-        }
-        outcome
-    }
 }
 
 /// A process that has declared itself.
@@ -97,12 +63,17 @@ impl Conversation {
         &mut self,
         input: Input,
         output: &mut Allocation,
-        waiting: &mut Waiting,
+        pace: &Pace,
     ) -> Result<Answer, AllocError> {
         self.last_id += 1;
         self.child.send(self.requests.write(self.last_id, input, self.declared.1.ssa));
-        let size = input.function.inst_count();
-        let line = waiting.wait(size, |patience| self.child.receive_marked("", patience));
+        let question = Question {
+            instructions: input.function.inst_count(),
+            is_hurried: input.is_hurried,
+            is_first: self.last_id == 1,
+        };
+        let line = pace.wait(question, |patience| self.child.receive_marked("", patience));
+
         let line = line.map_err(|silence| match silence {
             Silence::TimedOut => AllocError::TimedOut("no answer within `--timeout`".into()),
             Silence::Ended { status, .. } => AllocError::Died(with_last_words(
@@ -138,18 +109,18 @@ fn with_last_words(child: &Child, message: String) -> String {
 
 struct Exec {
     command: String,
-    waiting: Waiting,
+    pace: Pace,
     declared: (Features, Form),
     /// `None` once the process has misbehaved: the next function starts another.
     conversation: Option<Conversation>,
 }
 
 impl Exec {
-    fn start(command: &str, timeout: Duration) -> Result<Self, String> {
-        let conversation = Conversation::start(command, timeout)?;
+    fn start(command: &str, pace: Pace) -> Result<Self, String> {
+        let conversation = Conversation::start(command, pace.timeout)?;
         Ok(Self {
             command: command.into(),
-            waiting: Waiting::new(timeout),
+            pace,
             declared: conversation.declared,
             conversation: Some(conversation),
         })
@@ -167,11 +138,14 @@ impl Drop for Exec {
 
 impl Allocator for Exec {
     fn allocate(&mut self, input: Input, output: &mut Allocation) -> Result<(), AllocError> {
-        let restart = || Conversation::start(&self.command, self.waiting.timeout);
+        let restart = || Conversation::start(&self.command, self.pace.timeout);
         let mut conversation =
             self.conversation.take().map_or_else(restart, Ok).map_err(AllocError::Died)?;
-        let answer = conversation.ask(input, output, &mut self.waiting)?;
-        self.conversation = Some(conversation);
+        let answer = conversation.ask(input, output, &self.pace)?;
+        // After a crash nothing says what state the process is in.
+        if !matches!(answer.outcome, Err(AllocError::Crashed { .. })) {
+            self.conversation = Some(conversation);
+        }
         answer.outcome
     }
 

@@ -20,7 +20,7 @@ pub struct Reshaped {
 
 impl Reshaped {
     pub fn input<'a>(&'a self, machine: &'a Machine) -> Input<'a> {
-        Input { function: &self.function, machine, ssa: &self.ssa }
+        Input { function: &self.function, machine, ssa: &self.ssa, is_hurried: false }
     }
 }
 

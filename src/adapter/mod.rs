@@ -3,6 +3,7 @@
 pub mod exec;
 mod form;
 pub mod llvm;
+mod pace;
 mod process;
 pub mod protocol;
 #[cfg(feature = "regalloc2")]
@@ -10,6 +11,7 @@ pub mod regalloc2;
 mod served;
 
 pub use form::{Reshaped, Reshaper};
+pub use pace::{Pace, Question, full_time};
 pub use process::{Child, Silence, Stopwatch, echo_errors};
 pub use served::Served;
 

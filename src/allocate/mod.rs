@@ -98,6 +98,8 @@ pub struct Input<'a> {
     /// The machine to allocate for.
     pub machine: &'a Machine,
     pub(crate) ssa: &'a BlockParameters,
+    /// Whether an allocator in another process gets little time, if it has hung before.
+    pub(crate) is_hurried: bool,
 }
 
 impl<'a> Input<'a> {
@@ -122,6 +124,14 @@ pub enum AllocError {
     /// The function has something that it does not claim to handle. The case counts as skipped.
     #[error("{0}")]
     Unsupported(String),
+    /// It met an error of its own, as a panic is.
+    #[error("{message}")]
+    Crashed {
+        /// What went wrong.
+        message: String,
+        /// Where, such as a file and a line. Crashes in different places are different findings.
+        site: Option<String>,
+    },
     /// The process that it runs in ended.
     #[error("{0}")]
     Died(String),

@@ -100,7 +100,7 @@ fn flow_features(function: &Function, analysis: &Analysis, loops: &Loops) -> Fea
     found
 }
 
-fn inst_features(function: &Function, inst: Inst, machine: &Machine) -> Features {
+pub fn inst_features(function: &Function, inst: Inst, machine: &Machine) -> Features {
     let (op, defs, uses) = (function.op(inst), function.defs(inst), function.uses(inst));
     let mut found = Features::NONE;
     found.set(Feature::Large, defs.len() + uses.len() > 64);

@@ -7,7 +7,7 @@ mod live_set;
 mod liveness;
 mod loops;
 
-pub use census::{Crossings, features_of};
+pub use census::{Crossings, features_of, inst_features};
 pub use cfg::{Cfg, Incoming};
 pub use interference::{Interference, Scope};
 pub use live_set::LiveSet;

@@ -19,7 +19,7 @@ Examples:
   splitcheck check program.bril --split blocks
   splitcheck replay findings
 
-Exit status: 0 nothing found; 1 a finding; 2 bad input or usage; 3 a bug in splitcheck"
+Exit status: 0 nothing found; 1 a finding; 2 bad input or usage, or too little judged; 3 a bug in splitcheck"
 )]
 pub struct Cli {
     #[command(subcommand)]
@@ -27,6 +27,9 @@ pub struct Cli {
     /// How long a subject may take over one small function before that counts as a hang
     #[arg(long, global = true, value_name = "DURATION", value_parser = duration, default_value = "2s")]
     pub timeout: Duration,
+    /// The share of a subject's cases that may be skipped before the exit status is 2 [default: 10%]
+    #[arg(long, global = true, value_name = "SHARE", value_parser = share)]
+    pub max_skipped: Option<f64>,
 }
 
 #[derive(Subcommand)]
@@ -96,6 +99,16 @@ fn duration(text: &str) -> Result<Duration, String> {
     seconds.map_or_else(|| humantime::parse_duration(text).map_err(|error| error.to_string()), Ok)
 }
 
+/// `25%` or `0.25`.
+fn share(text: &str) -> Result<f64, String> {
+    let (number, whole) = text.strip_suffix('%').map_or((text, 1.0), |number| (number, 100.0));
+    let share = number.trim().parse().map(|number: f64| number / whole);
+    share
+        .ok()
+        .filter(|share| (0.0..=1.0).contains(share))
+        .ok_or_else(|| "expected a share of at most the whole, such as 25% or 0.25".into())
+}
+
 /// What a program goes through.
 #[derive(Args, Clone, Default)]
 pub struct PipelineArgs {
@@ -161,7 +174,7 @@ pub struct FuzzArgs {
     /// Where fixtures go [default: findings]
     #[arg(long, value_name = "DIR")]
     pub out: Option<PathBuf>,
-    /// Do not report the bugs that the fixtures in this folder record
+    /// Do not report the bugs of the fixtures in this folder that still fail; may be repeated
     #[arg(long, value_name = "DIR")]
     pub known: Vec<PathBuf>,
     #[command(flatten)]

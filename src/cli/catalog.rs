@@ -74,7 +74,7 @@ fn hunt(session: &Session, fault: &'static Fault, args: &FaultsArgs) -> Outcome<
         interrupt: &AtomicBool::new(false),
     };
     let mut outcome = soak.run(Default::default(), &hooks)?;
-    super::fuzz::status_of(&outcome, None)?;
+    super::fuzz::status_of(&outcome, &outcome.shortfalls(session.suite.skip_limit()), None)?;
     Ok(outcome.groups.pop())
 }
 
@@ -106,6 +106,7 @@ pub fn measure_faults(session: &Session, args: &FaultsArgs) -> Outcome {
             Kind::WrongCode | Kind::Constraint => "checker",
             _ => "harness",
         };
+        let needs = group.needs();
         let (cases, cause) =
             (group.case_index.map_or(0, |index| index + 1), group.failure.cause.name());
         let [found, minimized] = [group.seconds_to_find, group.seconds_to_minimize]
@@ -119,11 +120,11 @@ pub fn measure_faults(session: &Session, args: &FaultsArgs) -> Outcome {
             cause,
             &group.instructions.to_string(),
             &minimized,
-            &group.needs.to_string(),
+            &needs.to_string(),
         ]);
         rows.push(json!({
             "fault": fault.name, "kind": fault.kind, "cases": cases, "seconds_to_find": group.seconds_to_find, "seen_by": judge, "cause": cause,
-            "instructions": group.instructions, "seconds_to_minimize": group.seconds_to_minimize, "needs": group.needs,
+            "instructions": group.instructions, "seconds_to_minimize": group.seconds_to_minimize, "needs": needs,
         }));
     }
     if args.json { emit_json(&rows.into()) } else { emit(&table.to_string()) }.map(|()| status)

@@ -75,7 +75,7 @@ pub fn judge_case(
     if let Some(failure) = verdict.clone().failure() {
         judging.line(format_args!("{label}: {} {}", failure.kind(), failure.cause))?;
         let diagnostic = judging.explain(case, &failure);
-        judging.record(case, Recorded { failure, needs: None }, None, &diagnostic)?;
+        judging.record(case, Recorded::new(failure), None, &diagnostic)?;
     }
     Ok((label, verdict, exercised.executed))
 }
@@ -136,7 +136,7 @@ fn check_own(
             let id = describe_failure(&failure).id;
             let diagnostic = Diagnostic { id, ..Diagnostic::in_text(error, &text, &name) };
             judging.count(&name, case, &failure.clone().into(), &Exercised::default())?;
-            judging.record(case, Recorded { failure, needs: None }, None, &diagnostic)?;
+            judging.record(case, Recorded::new(failure), None, &diagnostic)?;
             return Ok(Map::new());
         }
     };
@@ -161,7 +161,7 @@ fn check_own(
             let diagnostic =
                 Evidence { case, code: &written.code, listing: &written.listing, origin: &name }
                     .describe(&rejection);
-            judging.record(case, Recorded { failure, needs: None }, None, &diagnostic)?;
+            judging.record(case, Recorded::new(failure), None, &diagnostic)?;
         }
     }
     Ok(extra)

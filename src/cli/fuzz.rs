@@ -35,9 +35,9 @@ fn configure(session: &Session, args: &FuzzArgs, seed: u64) -> Outcome<Soak> {
         time: args.time.or(args.cases.is_none().then_some(DEFAULT_TIME)),
         shard: args.shard.unwrap_or(Shard::WHOLE),
         jobs: args.jobs.map_or(0, usize::from),
-        folder: Some(out_folder(session, args.out.as_ref())?),
+
         stops_at_first: args.first,
-        ..Soak::new(mix, seed)
+        ..Soak::new(mix, seed).saving_in(Some(out_folder(session, args.out.as_ref())?))
     })
 }
 
@@ -74,11 +74,9 @@ pub fn run(session: &Session, args: &FuzzArgs) -> Outcome {
         configure(session, args, seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32))?;
     args.reports.check()?;
     let choices = session.choices(&args.pipeline, &args.shape)?;
-    let known = args
-        .known
-        .iter()
-        .fold(session.suite.clone(), |suite, folder| suite.known(folder))
-        .known_outcome()?;
+    let paths = [&session.suite.known[..], &args.known].concat();
+    let known = soak::replay_known(&paths, &soak.mix, &|case| session.judge_for(case))?;
+
     let interrupt = interrupt_flag()?;
     note(format_args!("seed {}", soak.seed));
     let bar = ProgressBar::new(1000).with_style(
@@ -102,6 +100,7 @@ pub fn run(session: &Session, args: &FuzzArgs) -> Outcome {
         shard: soak.shard,
         is_timed: soak.time.is_some(),
         was_interrupted: interrupt.load(Relaxed),
+        max_skipped: session.suite.skip_limit(),
         command: command_to_repeat(),
         expected: soak.mix.expected_features(),
         outcome,
@@ -111,14 +110,16 @@ pub fn run(session: &Session, args: &FuzzArgs) -> Outcome {
         seed: soak.seed,
         repeat: record.repeat_command(soak.shard, record.cases_reached()),
         expected: record.expected,
-        gaps: Vec::from_iter(record.was_interrupted.then(|| "the run was interrupted".into())),
+        gaps: (record.was_interrupted.then(|| "the run was interrupted".into()).into_iter())
+            .chain(record.outcome.shortfalls(record.max_skipped))
+            .collect(),
     };
     args.reports.deliver(session, &run, Some(&record))?;
-    status_of(&record.outcome, soak.folder.as_ref())
+    status_of(&record.outcome, &run.gaps, soak.folder.as_ref())
 }
 
-/// The exit status of a run that has been reported.
-pub fn status_of(outcome: &soak::Outcome, folder: Option<&Folder>) -> Outcome {
+/// The exit status of a run that has been reported. `gaps` say why it shows less than was asked for.
+pub fn status_of(outcome: &soak::Outcome, gaps: &[String], folder: Option<&Folder>) -> Outcome {
     match &outcome.breakdown {
         Some(Breakdown::Unavailable(message)) => Err(message.as_str().into()),
         Some(Breakdown::Bug { message, fixture }) => {
@@ -131,7 +132,7 @@ pub fn status_of(outcome: &soak::Outcome, folder: Option<&Folder>) -> Outcome {
             Err(error)
         }
         None if outcome.findings().next().is_some() => Ok(Status::Finding),
-        None if outcome.tally.cases == 0 => Err("no case was judged".into()),
+        None if !gaps.is_empty() => Err(gaps.join("; ").into()),
         None => Ok(Status::Clean),
     }
 }

@@ -15,11 +15,19 @@ pub struct Judging<'a> {
     is_json: bool,
     start: Instant,
     outcome: soak::Outcome,
+    /// Why the command shows less than was asked for, apart from its counts.
+    pub gaps: Vec<String>,
 }
 
 impl<'a> Judging<'a> {
     pub fn new(session: &'a Session, is_json: bool) -> Self {
-        Self { session, is_json, start: Instant::now(), outcome: soak::Outcome::default() }
+        Self {
+            session,
+            is_json,
+            start: Instant::now(),
+            outcome: soak::Outcome::default(),
+            gaps: Vec::new(),
+        }
     }
 
     /// A line of the text report.
@@ -36,17 +44,17 @@ impl<'a> Judging<'a> {
         exercised: &Exercised,
     ) -> Outcome<()> {
         match verdict {
-            Verdict::Passed | Verdict::Failed(_) => {
-                self.outcome.tally.count(case.program.size(), exercised)
-            }
-            Verdict::Skipped(reason) => self.skip(label, reason)?,
+            Verdict::Passed => self.outcome.tally.count(case, None, exercised),
+            Verdict::Failed(failure) => self.outcome.tally.count(case, Some(failure), exercised),
+            Verdict::Skipped(reason) => self.skip(label, Some(&case.allocator), reason)?,
+
             Verdict::Unavailable(_) | Verdict::Bug(_) => return Err(verdict.clone().into()),
         }
         Ok(())
     }
 
-    pub fn skip(&mut self, label: &str, reason: &str) -> Outcome<()> {
-        self.outcome.tally.skip(reason.into(), 1);
+    pub fn skip(&mut self, label: &str, allocator: Option<&str>, reason: &str) -> Outcome<()> {
+        self.outcome.tally.skip(allocator, reason.into());
         self.line(format_args!("{label}: skipped: {}", one_line(reason)))
     }
 
@@ -85,11 +93,13 @@ impl<'a> Judging<'a> {
     /// `extra` holds further keys for the JSON object.
     pub fn finish(mut self, extra: serde_json::Map<String, serde_json::Value>) -> Outcome {
         self.outcome.seconds = self.start.elapsed().as_secs_f64();
+        let gaps = [self.outcome.shortfalls(self.session.suite.skip_limit()), self.gaps].concat();
         if self.is_json {
             let mut json = report::json(&self.outcome);
+            json["errors"] = gaps.clone().into();
             extra.into_iter().for_each(|(key, value)| json[key] = value);
             emit_json(&json)?;
         }
-        status_of(&self.outcome, None)
+        status_of(&self.outcome, &gaps, None)
     }
 }

@@ -4,7 +4,7 @@ use super::args::ReportArgs;
 use super::fuzz::{out_folder, status_of};
 use super::output::note;
 use super::record::Record;
-use super::session::{Outcome, Session, Status, display_name};
+use super::session::{Outcome, Session, display_name};
 use super::supervise::Isolated;
 use crate::allocate::builtin::Algorithm;
 use crate::fixture::{Folder, one_line, read_text};
@@ -42,18 +42,17 @@ pub fn run(session: &Session, args: &MergeArgs) -> Outcome {
     let outcome = join(session, &records, &folder);
     let cases = records.iter().map(Record::cases_reached).max().unwrap_or(0);
     let (missing, unfinished) = (missing_shards(&records), records.iter().filter_map(unfinished));
+    let shortfalls =
+        records.iter().flat_map(|record| shortfalls(record, session.suite.max_skipped));
     let run = Run {
         outcome: &outcome,
         seed: first.settings.seed,
         repeat: first.repeat_command(Shard::WHOLE, cases),
         expected: first.expected,
-        gaps: missing.into_iter().chain(unfinished).collect(),
+        gaps: missing.into_iter().chain(unfinished).chain(shortfalls).collect(),
     };
     args.reports.deliver(session, &run, None)?;
-    match status_of(&outcome, Some(&folder))? {
-        Status::Clean if !run.gaps.is_empty() => Err(run.gaps.join("; ").into()),
-        status => Ok(status),
-    }
+    status_of(&outcome, &run.gaps, Some(&folder))
 }
 
 fn read_record(path: &Path) -> Result<Record, String> {
@@ -115,6 +114,13 @@ fn unfinished(record: &Record) -> Option<String> {
         .then(|| format!("shard {number}/{count} stopped after {done} of its {share} cases"))
 }
 
+/// Each shard is held to the share that it was run with, unless `merge` is given another.
+fn shortfalls(record: &Record, max_skipped: Option<f64>) -> impl Iterator<Item = String> {
+    let Shard { number, count } = record.shard;
+    let own = record.outcome.shortfalls(max_skipped.unwrap_or(record.max_skipped));
+    own.into_iter().map(move |shortfall| format!("in shard {number}/{count}, {shortfall}"))
+}
+
 fn join(session: &Session, records: &[Record], folder: &Folder) -> soak::Outcome {
     let shards: Vec<_> = records.iter().map(|record| &record.outcome).collect();
     if shards.iter().all(|shard| shard.first_failures.is_empty()) {
@@ -137,6 +143,6 @@ fn join(session: &Session, records: &[Record], folder: &Folder) -> soak::Outcome
         true => Box::new(session.harness()),
         false => Box::new(Isolated::new(session.timeout)),
     };
-    let soak = Soak { folder: Some(folder.clone()), ..Soak::new(mix, settings.seed) };
+    let soak = Soak::new(mix, settings.seed).saving_in(Some(folder.clone()));
     soak::join(&shards, Some((&soak, &mut *judge)), Some(folder))
 }

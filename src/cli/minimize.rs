@@ -4,12 +4,12 @@ use super::args::{MinimizeArgs, PipelineArgs, ShapeArgs};
 use super::fuzz::interrupt_flag;
 use super::output::{emit, note};
 use super::session::{Outcome, Session, Status, display_name};
-use crate::fixture::{Folder, decode, read_bytes};
+use crate::fixture::{Folder, Pending, Recorded, decode, read_bytes};
 use crate::generate::Recipe;
-use crate::harness::{Case, Mix, Verdict};
-use crate::minimize::{Failing, with_explicit_points};
+use crate::harness::{Case, Judge, Mix, Verdict};
+use crate::minimize::{Failing, Signature, with_explicit_points};
 use crate::report::explain_group;
-use crate::soak::investigate;
+use crate::soak::{Group, Investigation};
 use crate::spelling::counted;
 use crate::suite::FAULT_VARIABLE;
 
@@ -17,7 +17,8 @@ pub fn run(session: &Session, args: &MinimizeArgs) -> Outcome {
     let folder = args.out.as_deref().map(Folder::new).transpose()?;
     let mut skip = None;
     let mut has_passed = false;
-    for case in cases(session, args)? {
+    let (cases, recorded) = cases(session, args)?;
+    for case in cases {
         let (case, mut judge) = (with_explicit_points(&case), session.judge_for(&case));
         let failure = match judge.judge(&case) {
             Verdict::Failed(failure) => failure,
@@ -32,18 +33,13 @@ pub fn run(session: &Session, args: &MinimizeArgs) -> Outcome {
             other => return Err(other.into()),
         };
         let size = case.program.size();
-        let group = investigate(
-            &Failing { case, failure },
-            &mut *judge,
-            folder.as_ref(),
-            &*interrupt_flag()?,
-            None,
-        );
+        let group = minimized(&Failing { case, failure }, recorded, &mut *judge, folder.as_ref())?;
+
         note(explain_group(&group, &mut session.harness(), true));
         note(format_args!(
             "from {size} to {}; needs {}",
             counted(group.instructions, "instruction"),
-            group.needs
+            group.needs()
         ));
         group.path.iter().for_each(|path| note(format_args!("saved as {}", path.display())));
         group.save_error.iter().for_each(note);
@@ -59,7 +55,29 @@ pub fn run(session: &Session, args: &MinimizeArgs) -> Outcome {
     }
 }
 
-fn cases(session: &Session, args: &MinimizeArgs) -> Outcome<Vec<Case>> {
+/// A fixture that is small already keeps its signature, which a soak has learnt from more failures.
+fn minimized(
+    failing: &Failing,
+    recorded: Option<Recorded>,
+    judge: &mut dyn Judge,
+    folder: Option<&Folder>,
+) -> Outcome<Group> {
+    let (pending, stop) = (folder.map(Pending::in_folder), interrupt_flag()?);
+    let investigation = Investigation { pending: pending.as_ref(), ..Investigation::new(&stop) };
+    let mut group = investigation.run(failing, judge).expect("there is no group for it to fit");
+    if let Some(recorded) = recorded.filter(|it| it.is_shown_by(&group.failure))
+        && let (Some(needs), Some(signs)) = (recorded.needs, recorded.signs)
+        && group.instructions == failing.case.program.size()
+    {
+        group = group.with_signature(&Signature { needs, signs });
+    }
+    group.save(folder);
+    pending.iter().for_each(Pending::remove);
+    Ok(group)
+}
+
+/// With the finding, if the file is a fixture that records one.
+fn cases(session: &Session, args: &MinimizeArgs) -> Outcome<(Vec<Case>, Option<Recorded>)> {
     let bytes = read_bytes(&args.file)?;
     let text = decode(&bytes);
     if args.file.extension().is_none() && !text.contains("@main") {
@@ -73,9 +91,10 @@ fn cases(session: &Session, args: &MinimizeArgs) -> Outcome<Vec<Case>> {
             &PipelineArgs { fault, ..args.pipeline.clone() },
             &ShapeArgs { without: Vec::new(), size: None },
         )?;
-        return Ok(vec![Mix::new(choices, &session.subjects)?.case(&Recipe::from_bytes(&bytes))]);
+        let case = Mix::new(choices, &session.subjects)?.case(&Recipe::from_bytes(&bytes));
+        return Ok((vec![case], None));
     }
     let document =
         session.parse(display_name(&args.file), text, &args.pipeline, &args.input)?.document;
-    session.cases_of(&document, &args.pipeline)
+    Ok((session.cases_of(&document, &args.pipeline)?, document.recorded))
 }

@@ -42,6 +42,7 @@ impl Suite {
         let (role, arguments) = supervise::role_and_arguments();
         let matches = Cli::command().get_matches_from(arguments);
         let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
+        self.max_skipped = cli.max_skipped.or(self.max_skipped);
         crate::adapter::llvm::set_timeout(&mut self.subjects.allocators, cli.timeout);
         // Only the command line can name a command to run.
         let named = matches

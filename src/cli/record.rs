@@ -16,6 +16,7 @@ pub struct Record {
     /// Whether it was to stop at some time, whatever it had judged by then.
     pub is_timed: bool,
     pub was_interrupted: bool,
+    pub max_skipped: f64,
     /// The command line, without what `repeat_command` adds.
     pub command: Vec<String>,
     /// The features that the cases could have.
@@ -43,10 +44,9 @@ impl Settings {
     pub fn of(choices: &Choices, seed: u64, cases: Option<u64>) -> Self {
         let machine = |choice: &MachineChoice| match choice {
             MachineChoice::Random => "random".into(),
-            MachineChoice::Fixed(machine) => machine.preset_name().map_or_else(
-                || toml::to_string(&machine.to_file()).unwrap_or_default(),
-                Into::into,
-            ),
+            MachineChoice::Fixed(machine) => {
+                machine.preset_name().map_or_else(|| machine.to_toml(), Into::into)
+            }
         };
         Self {
             version: env!("CARGO_PKG_VERSION").into(),

@@ -2,7 +2,7 @@
 
 use super::args::{InputArgs, ReplayArgs};
 use super::judging::Judging;
-use super::session::{Loaded, Outcome, Session, Status, display_name};
+use super::session::{Loaded, Outcome, Session, display_name};
 use crate::fixture::{Recorded, fixture_paths, is_fixture, one_line, read_text};
 use crate::harness::Verdict;
 use std::path::{Path, PathBuf};
@@ -13,7 +13,7 @@ pub fn run(session: &Session, args: &ReplayArgs) -> Outcome {
     for path in &args.paths {
         fixtures.extend(load_all(session, &mut judging, path, args)?);
     }
-    let mut unjudged = Vec::new();
+
     for (path, Loaded { name, document, .. }) in fixtures {
         let name = one_line(&name);
         let case =
@@ -26,6 +26,11 @@ pub fn run(session: &Session, args: &ReplayArgs) -> Outcome {
         judging.count(&name, case, &verdict, &judge.exercised())?;
         match (verdict, document.recorded) {
             (Verdict::Passed, None) => judging.line(format_args!("{name}: passed"))?,
+            (Verdict::Passed, Some(Recorded { repeats: false, .. })) => {
+                judging.gaps.push(format!(
+                    "{name} passes, but that shows nothing: it never failed with a fresh subject"
+                ));
+            }
             (Verdict::Passed, Some(Recorded { failure, .. })) => {
                 judging.line(format_args!(
                     "{name}: passed; the recorded {} {} no longer fails",
@@ -36,7 +41,7 @@ pub fn run(session: &Session, args: &ReplayArgs) -> Outcome {
             }
             (Verdict::Failed(failure), recorded) => {
                 let how = match &recorded {
-                    Some(recorded) if recorded.failure.is_like(&failure) => {
+                    Some(recorded) if recorded.is_shown_by(&failure) => {
                         "still fails as recorded".into()
                     }
                     Some(recorded) => {
@@ -49,24 +54,20 @@ pub fn run(session: &Session, args: &ReplayArgs) -> Outcome {
                     failure.kind(),
                     failure.cause
                 ))?;
-                let diagnostic = judging.explain(case, &failure);
+                let (diagnostic, unrecorded) =
+                    (judging.explain(case, &failure), Recorded::new(failure.clone()));
                 judging.record(
                     case,
-                    Recorded { failure, needs: recorded.and_then(|it| it.needs) },
+                    Recorded { failure, ..recorded.unwrap_or(unrecorded) },
                     Some(&path),
                     &diagnostic,
                 )?;
             }
-            _ => unjudged.push(name),
+            // Declining a case does not fix it.
+            _ => judging.gaps.push(format!("not judged: {name}")),
         }
     }
-    match judging.finish([("no_longer_failing".to_string(), fixed.into())].into_iter().collect())? {
-        // Declining a case does not fix it.
-        Status::Clean if !unjudged.is_empty() => {
-            Err(format!("not judged: {}", unjudged.join(", ")).into())
-        }
-        status => Ok(status),
-    }
+    judging.finish([("no_longer_failing".to_string(), fixed.into())].into_iter().collect())
 }
 
 fn load_all(
@@ -83,8 +84,11 @@ fn load_all(
                 session.parse(display_name(&file), text, &args.pipeline, &InputArgs::default())?;
             fixtures.push((file, loaded));
         } else if path.is_dir() {
-            judging
-                .skip(&one_line(&display_name(&file)), "it has no `# splitcheck-fixture:` line")?;
+            judging.skip(
+                &one_line(&display_name(&file)),
+                None,
+                "it has no `# splitcheck-fixture:` line",
+            )?;
         }
     }
     if fixtures.is_empty() {

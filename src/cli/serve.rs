@@ -66,7 +66,7 @@ pub fn run(session: &Session, args: &ServeArgs) -> Outcome {
     }
 }
 
-/// A crash ends the command, so that the other side does not take it for a refusal.
+/// The death of a process behind the allocator ends the command, so that it is not taken for a refusal.
 fn answer(
     allocator: &mut dyn Allocator,
     (id, request): (u64, Result<Input, String>),
@@ -80,13 +80,19 @@ fn answer(
         allocation.settle(input.function).map_err(AllocError::Refused)?;
         Ok(Answer::print_allocation(id, input.function, allocation))
     };
-    let crash = |message: String| Err(Error { status: Status::Finding, ..message.into() });
-    match guard(allocate) {
-        Ok(Ok(answer)) => Ok(answer),
-        Ok(Err(error @ (AllocError::Refused(_) | AllocError::Unsupported(_)))) => {
-            Ok(Answer::print_error(id, &error))
-        }
-        Ok(Err(error)) => crash(format!("the allocator failed: {error}")),
-        Err(panic) => crash(format!("the allocator panicked at {}: {}", panic.site, panic.message)),
+    let outcome = guard(allocate).unwrap_or_else(|panic| {
+        Err(AllocError::Crashed { message: panic.message, site: Some(panic.site) })
+    });
+    match outcome {
+        Ok(answer) => Ok(answer),
+        Err(
+            error @ (AllocError::Refused(_)
+            | AllocError::Unsupported(_)
+            | AllocError::Crashed { .. }),
+        ) => Ok(Answer::print_error(id, &error)),
+        Err(error) => Err(Error {
+            status: Status::Finding,
+            ..format!("the allocator failed: {error}").into()
+        }),
     }
 }

@@ -79,6 +79,9 @@ pub struct Case {
     pub fuel: u64,
     /// Whether the program is known to stay within the allocator's features.
     pub is_supported: bool,
+    /// Whether a subject that has hung before gets only a little more time than its answers take.
+    /// Such a timeout is no finding until it is confirmed with the full time.
+    pub is_hurried: bool,
 }
 
 impl Case {
@@ -95,6 +98,7 @@ impl Case {
             inputs: Vec::new(),
             fuel: CHECK_FUEL,
             is_supported: false,
+            is_hurried: false,
         }
     }
 

@@ -45,7 +45,7 @@ impl Default for Choices {
 pub struct Mix {
     /// Each with the features that its cases stay within.
     pub allocators: Vec<(String, Features)>,
-    splits: Vec<Split>,
+    pub splits: Vec<Split>,
     layout: Option<Layout>,
     pub machine: MachineChoice,
     pub faults: Faults,

@@ -1,9 +1,11 @@
 //! One case in, one verdict out: the only place where the judges and the judged meet.
 
 mod case;
+mod cycles;
 mod guard;
 mod mix;
 mod pipeline;
+mod signs;
 #[cfg(test)]
 pub mod tests;
 mod verdict;
@@ -12,7 +14,8 @@ pub use case::{Case, Split, sample_inputs};
 pub use guard::guard;
 pub use mix::{Choices, MachineChoice, Mix, check_faults};
 pub use pipeline::{Pipeline, Stage};
-pub use verdict::{Exercise, Exercised, Failure, Kind, Verdict};
+pub use signs::Signs;
+pub use verdict::{Exercise, Exercised, Failure, Kind, Verdict, fixed_words};
 
 use crate::adapter::{Reshaped, Subjects};
 use crate::allocate::Input;
@@ -98,10 +101,13 @@ impl Harness {
     /// Judges the code that `compile` left.
     pub fn judge_code(&mut self, case: &Case) -> Result<(), Verdict> {
         if let Err(rejection) = self.oracle.judge(case.trial(&self.pipeline.code)) {
-            let verdict = Verdict::from(&*self.rejection.insert(rejection));
-            if matches!(verdict, Verdict::Failed(_))
-                && self.pipeline.stages.iter().any(|stage| stage.is_split)
-            {
+            let is_split = self.pipeline.stages.iter().any(|stage| stage.is_split);
+            let verdict = Verdict::of(
+                case.trial(&self.pipeline.code),
+                self.rejection.insert(rejection),
+                is_split,
+            );
+            if matches!(verdict, Verdict::Failed(_)) && is_split {
                 // The split program shows its own mistake without the accidents of allocation.
                 self.judge_split(case)?;
             }
@@ -121,9 +127,10 @@ impl Harness {
     }
 
     fn judge_split(&mut self, case: &Case) -> Result<(), Verdict> {
-        let outcome = self.oracle.judge(case.trial(&self.pipeline.split_code(case)));
+        let code = self.pipeline.split_code(case);
+        let outcome = self.oracle.judge(case.trial(&code));
         self.blames_splitter = outcome.is_err();
-        outcome.map_err(|rejection| Verdict::from(&rejection))
+        outcome.map_err(|rejection| Verdict::of(case.trial(&code), &rejection, true))
     }
 
     /// Every function of a case, as its outside allocator gets them.

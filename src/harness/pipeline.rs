@@ -1,11 +1,12 @@
 //! Takes each function of a case through the splitter and the allocator, to target code.
 
 use super::case::{Case, Split};
+use super::cycles::copy_cycles;
 use super::guard::guard;
 use super::verdict::{Exercise, Exercised, Failure, Verdict};
 use crate::adapter::{Reshaped, Reshaper, Subjects};
 use crate::allocate::builtin::{Algorithm, BuiltIn, Task};
-use crate::allocate::{Allocation, Allocator, Assembler};
+use crate::allocate::{Allocation, Allocator, Assembler, Input};
 use crate::analysis::{Analysis, Crossings, features_of};
 use crate::buffers::Recycled;
 use crate::code::{Code, FunctionCode, Overhead, Storage};
@@ -193,7 +194,11 @@ impl Pipeline {
             match algorithm {
                 Some(algorithm) => exercised
                     .add(Exercise::CopyCycles, self.allocate_built_in(case, func, algorithm)?),
-                None => self.allocate_outside(case, func, subjects)?,
+                None => {
+                    self.allocate_outside(case, func, subjects)?;
+                    exercised
+                        .add(Exercise::CopyCycles, copy_cycles(&self.code.functions[func.index()]));
+                }
             }
             let edits = self.allocation.edits.iter();
             let stores = edits.filter(|&&(_, edit)| Overhead::of(edit) == Overhead::Store);
@@ -290,9 +295,8 @@ impl Pipeline {
         let index = self.allocator_index(case, subjects)?;
         let function = &self.reshaped.function;
         self.allocation.reset(function);
-        self.allocators[index]
-            .1
-            .allocate(self.reshaped.input(&case.machine), &mut self.allocation)?;
+        let input = Input { is_hurried: case.is_hurried, ..self.reshaped.input(&case.machine) };
+        self.allocators[index].1.allocate(input, &mut self.allocation)?;
         self.assembler
             .assemble(function, &mut self.allocation, &mut self.code.functions[func.index()])
             .map_err(malformed)

@@ -1,10 +1,11 @@
 //! What becomes of a case, and what it exercised.
 
+use super::signs::Signs;
 use crate::allocate::AllocError;
 use crate::code::Cost;
 use crate::generate::Features;
-use crate::ir::Program;
-use crate::oracle::{Cause, Ending, Halt, Rejection};
+use crate::ir::{Op, Program};
+use crate::oracle::{Cause, Ending, Halt, Rejection, Trial};
 use serde::{Deserialize, Serialize};
 
 /// The kinds of finding.
@@ -48,8 +49,8 @@ impl std::fmt::Display for Kind {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Failure {
     pub cause: Cause,
-    /// Further symptoms that fit.
-    pub also: Vec<Cause>,
+    /// Empty unless there is code to look at.
+    pub signs: Signs,
     /// Where the subject panicked, as file and line, or how it died.
     pub site: Option<String>,
     pub message: String,
@@ -59,17 +60,69 @@ pub struct Failure {
 
 impl Failure {
     pub fn new(cause: Cause, message: impl Into<String>) -> Self {
-        Self { cause, also: Vec::new(), site: None, message: message.into(), real_input: None }
+        Self {
+            cause,
+            signs: Signs::default(),
+            site: None,
+            message: message.into(),
+            real_input: None,
+        }
     }
 
     pub fn kind(&self) -> Kind {
         Kind::of(self.cause)
     }
 
-    /// Whether two failures count as the same one.
-    pub fn is_like(&self, other: &Self) -> bool {
-        self.cause == other.cause && self.site == other.site
+    /// Whether the subject gave code, and the judges rejected it.
+    pub fn is_in_code(&self) -> bool {
+        matches!(self.kind(), Kind::WrongCode | Kind::Constraint)
+            && self.cause != Cause::MalformedAnswer
     }
+
+    /// What the message says, where the message is all that tells one failure from another.
+    pub fn words(&self) -> Vec<&str> {
+        match self.cause {
+            Cause::Refusal | Cause::MalformedAnswer => fixed_words(&self.message),
+            _ => Vec::new(),
+        }
+    }
+
+    /// Whether one bug can be behind both: they are of one kind and stage, in one place, and in the
+    /// same words. One mistake makes code wrong in many ways, so there the cause may differ.
+    pub fn has_same_complaint(&self, other: &Self) -> bool {
+        let stage = |failure: &Self| {
+            (failure.kind(), failure.is_in_code(), failure.signs.has(Signs::SPLITTER))
+        };
+        stage(self) == stage(other)
+            && (self.is_in_code() || self.cause == other.cause)
+            && self.site == other.site
+            && self.words() == other.words()
+    }
+
+    /// Whether they have the same cause too.
+    pub fn is_like(&self, other: &Self) -> bool {
+        self.cause == other.cause && self.has_same_complaint(other)
+    }
+}
+
+/// The words of a message that do not come from the case: those of its first line that are outside
+/// brackets, have no digit, and do not name an operation.
+pub fn fixed_words(message: &str) -> Vec<&str> {
+    // A fixture spells a line's end as `\n`.
+    let line = message.split("\\n").next().and_then(|it| it.lines().next()).unwrap_or_default();
+    let mut depth = 0;
+    let outside = line.split_inclusive(['(', '[', '{', ')', ']', '}']).filter(|part| {
+        let is_outside = depth <= 0;
+        depth +=
+            i32::from(part.ends_with(['(', '[', '{'])) - i32::from(part.ends_with([')', ']', '}']));
+        is_outside
+    });
+    let is_operation =
+        |word: &str| Op::nameable().chain([Op::Entry, Op::Undef]).any(|op| op.name() == word);
+    let words = outside.flat_map(|part| part.split(|it: char| !it.is_alphanumeric()));
+    words
+        .filter(|word| !word.is_empty() && !word.contains(char::is_numeric) && !is_operation(word))
+        .collect()
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -85,6 +138,15 @@ pub enum Verdict {
 }
 
 impl Verdict {
+    /// As `from`, with the signs of the failure.
+    pub fn of(trial: Trial, rejection: &Rejection, is_split: bool) -> Self {
+        match rejection.into() {
+            Self::Failed(failure) => {
+                Failure { signs: Signs::of(trial, rejection, is_split), ..failure }.into()
+            }
+            other => other,
+        }
+    }
     pub fn failure(self) -> Option<Failure> {
         match self {
             Self::Failed(failure) => Some(failure),
@@ -118,6 +180,9 @@ impl From<AllocError> for Verdict {
                 ..Failure::new(Cause::Died, message)
             }
             .into(),
+            AllocError::Crashed { message, site } => {
+                Failure { site, ..Failure::new(Cause::Panic, message) }.into()
+            }
             AllocError::Gibberish(message) => Failure::new(Cause::Gibberish, message).into(),
             AllocError::TimedOut(message) => Failure::new(Cause::Timeout, message).into(),
         }
@@ -132,7 +197,6 @@ impl From<&Rejection> for Verdict {
             Rejection::WrongValue(wrong) => {
                 let cause = wrong.diagnosis.cause;
                 Failure {
-                    also: wrong.diagnosis.also.clone(),
                     real_input: wrong.real_run.map(|run| run.0),
                     ..Failure::new(cause, cause.meaning())
                 }
@@ -173,11 +237,15 @@ pub struct Exercised {
     pub features: Features,
     /// Why a run stopped before the program's end, if one did.
     pub cut_short: Option<String>,
+    /// Whether a run stopped at a limit, so that `executed` is not what the program costs.
+    pub met_limit: bool,
 }
 
 impl Exercised {
     pub fn add_runs(&mut self, program: &Program, endings: &[Ending]) {
         endings.iter().for_each(|ending| self.executed += ending.cost);
+        self.met_limit =
+            endings.iter().any(|it| matches!(it.halt, Halt::OutOfFuel | Halt::Limit(_)));
         self.cut_short = endings
             .iter()
             .find(|ending| ending.halt != Halt::Finished)

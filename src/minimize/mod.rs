@@ -1,17 +1,19 @@
-//! Shrinks a failing case, and finds the named features that it still needs.
+//! Shrinks a failing case, and finds what the failures of its bug have in common.
 //!
 //! One gate accepts a candidate: it is valid, strictly smaller in a total order, and fails in the
 //! same way. The passes repeat until none gets through, so minimizing twice changes nothing.
 
 mod edit;
 mod machine;
-mod needs;
+
 mod passes;
 mod schedule;
+mod signature;
 mod sketch;
 mod strip;
+mod vary;
 
-pub use needs::{Probe, VARIANT_FUEL, features_in, has_points};
+pub use signature::Signature;
 
 use crate::generate::{Dice, Features};
 use crate::harness::{Case, Failure, Judge, Kind, Pipeline, Split, sample_inputs};
@@ -24,6 +26,8 @@ use std::sync::atomic::{AtomicBool, Ordering};
 
 /// A run that is longer than this counts as one that does not end.
 const LONGEST_RUN: u64 = 200_000;
+/// An edited case often runs for ever, and the checker needs no run to reject it.
+pub const VARIANT_FUEL: u64 = 2000;
 /// How many sample inputs are tried when an edit makes the present ones loop or trap.
 const RESCUE_INPUTS: u64 = 4;
 
@@ -55,6 +59,18 @@ pub fn without(case: &Case, features: Features) -> Option<Case> {
     let mut sketch = Sketch::of(case);
     features.leaves().iter().for_each(|feature| strip::strip(&mut sketch, feature));
     sketch.build(case)
+}
+
+/// One case whose program has the functions of the earlier cases first, which nothing calls. Those
+/// that are not valid on its machine are left out. All points must be explicit.
+pub fn preceded_by(earlier: &[Case], case: &Case) -> Option<Case> {
+    let on_its_machine = |other: &Case| {
+        let mut sketch = Sketch::of(other);
+        machine::replace(&mut sketch, (*case.machine).clone());
+        sketch.build(case).map(|other| Sketch::of(&other))
+    };
+    let sketches = earlier.iter().filter_map(on_its_machine).chain([Sketch::of(case)]);
+    sketches.reduce(Sketch::followed_by)?.build(case)
 }
 
 /// The total order. The fields compare in this sequence.
@@ -114,7 +130,10 @@ fn structure(case: &Case) -> [usize; 13] {
     ]
 }
 
+type Likeness = fn(&Failure, &Failure) -> bool;
+
 struct Minimizer<'a> {
+    is_alike: Likeness,
     judge: &'a mut dyn Judge,
     stop: &'a AtomicBool,
     runner: Runner,
@@ -127,6 +146,25 @@ struct Minimizer<'a> {
 
 /// Returns early, with the best so far, once `stop` is set.
 pub fn minimize(failing: &Failing, judge: &mut dyn Judge, stop: &AtomicBool) -> Failing {
+    minimize_while(Failure::is_like, failing, judge, stop)
+}
+
+/// As `minimize`, and the code may be wrong in another way. A bug that strikes twice can have an
+/// odd cause, which then keeps the case from getting down to one strike.
+pub fn minimize_to_any_cause(
+    failing: &Failing,
+    judge: &mut dyn Judge,
+    stop: &AtomicBool,
+) -> Failing {
+    minimize_while(Failure::has_same_complaint, failing, judge, stop)
+}
+
+fn minimize_while(
+    is_alike: Likeness,
+    failing: &Failing,
+    judge: &mut dyn Judge,
+    stop: &AtomicBool,
+) -> Failing {
     let best =
         Failing { case: with_explicit_points(&failing.case), failure: failing.failure.clone() };
     let size = Size {
@@ -136,6 +174,7 @@ pub fn minimize(failing: &Failing, judge: &mut dyn Judge, stop: &AtomicBool) -> 
         input_magnitude: 0,
     };
     let mut minimizer = Minimizer {
+        is_alike,
         judge,
         stop,
         runner: Runner::default(),
@@ -149,7 +188,7 @@ pub fn minimize(failing: &Failing, judge: &mut dyn Judge, stop: &AtomicBool) -> 
         minimizer.size.structure = structure(&minimizer.best.case);
     }
     while minimizer.shrink(false) || minimizer.shrink(true) || minimizer.shake() {}
-    minimizer.best.case.fuel = failing.case.fuel;
+    (minimizer.best.case.fuel, minimizer.best.case.is_hurried) = (failing.case.fuel, false);
     minimizer.best
 }
 
@@ -230,7 +269,7 @@ impl Minimizer<'_> {
 
     /// Whether a case that does not end fails alike in a short run, which is all that it then needs.
     fn fails_early(&mut self, case: &Case) -> bool {
-        let is_alike = |failure: Failure| failure.is_like(&self.best.failure);
+        let is_alike = |failure: Failure| (self.is_alike)(&failure, &self.best.failure);
         let short = || Case { fuel: VARIANT_FUEL, ..case.clone() };
         self.fuel <= VARIANT_FUEL || self.judge.judge(&short()).failure().is_some_and(is_alike)
     }
@@ -266,9 +305,12 @@ impl Minimizer<'_> {
         if hoped >= self.size {
             return false;
         }
-        case.fuel = self.fuel;
-        let Some(failure) =
-            self.judge.judge(&case).failure().filter(|failure| failure.is_like(&self.best.failure))
+        (case.fuel, case.is_hurried) = (self.fuel, true);
+        let Some(failure) = self
+            .judge
+            .judge(&case)
+            .failure()
+            .filter(|failure| (self.is_alike)(failure, &self.best.failure))
         else {
             return false;
         };

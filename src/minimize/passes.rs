@@ -47,7 +47,7 @@ pub type Pass = fn(&mut Sketch, &mut Pick);
 pub const PASSES: &[(Pass, Style)] = &[
     (keep_one_input, Style::Single),
     (keep_one_function, Style::Single),
-    (remove_function, Style::Single),
+    (remove_functions, Style::Batched),
     (return_early, Style::Single),
     (delete_instructions, Style::Batched),
     (remove_variables, Style::Batched),
@@ -110,9 +110,10 @@ fn keep_one_function(sketch: &mut Sketch, pick: &mut Pick) {
     }
 }
 
-fn remove_function(sketch: &mut Sketch, pick: &mut Pick) {
-    if let Some(index) = pick.among(sketch.parts.len()).filter(|_| sketch.parts.len() > 1) {
-        drop_function(sketch, index);
+fn remove_functions(sketch: &mut Sketch, pick: &mut Pick) {
+    let doomed: Vec<usize> = (0..sketch.parts.len()).filter(|_| pick.next()).collect();
+    if doomed.len() < sketch.parts.len() {
+        doomed.into_iter().rev().for_each(|index| drop_function(sketch, index));
     }
 }
 

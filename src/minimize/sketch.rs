@@ -139,6 +139,17 @@ impl Sketch {
         }
     }
 
+    /// The functions of both, and all else of the later one.
+    pub fn followed_by(mut self, mut later: Self) -> Self {
+        let shift = self.parts.len();
+        later
+            .insts_mut()
+            .filter_map(|inst| inst.op.callee_mut())
+            .for_each(|callee| *callee += shift);
+        self.parts.append(&mut later.parts);
+        Self { parts: self.parts, main: later.main + shift, ..later }
+    }
+
     pub fn insts_mut(&mut self) -> impl Iterator<Item = &mut DraftInst> {
         self.parts.iter_mut().flat_map(|part| part.draft.insts_mut())
     }

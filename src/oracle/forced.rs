@@ -9,7 +9,7 @@ use crate::ir::{Block, Function, Inst, Op, Time, Var};
 use crate::target::{Loc, RegSet};
 use rustc_hash::FxHashMap;
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Token {
     /// Poison in a location; in a variable, no value yet.
     Nothing,
@@ -50,6 +50,10 @@ pub struct Write {
 #[derive(Clone, Copy, Debug)]
 pub struct Assignment {
     pub time: u32,
+    /// As in a [`Write`].
+    pub run: u32,
+    pub inst: Inst,
+    pub var: Var,
     pub token: Token,
     pub copied_from: Option<Var>,
 }
@@ -71,6 +75,8 @@ pub struct Crossing {
 #[derive(Clone, Copy, Debug)]
 pub struct Reading {
     pub step: usize,
+    pub inst: Inst,
+    pub use_index: usize,
     pub var: Var,
     pub loc: Loc,
     pub expected: Token,
@@ -82,6 +88,8 @@ pub struct History {
     pub writes: FxHashMap<Loc, Vec<Write>>,
     pub assignments: FxHashMap<Var, Vec<Assignment>>,
     pub crossings: Vec<Crossing>,
+    /// The source instructions that ran, each with its time.
+    pub executed: Vec<(u32, Inst)>,
     pub now: u32,
     run: u32,
     rounds: FxHashMap<Inst, u32>,
@@ -127,6 +135,7 @@ impl History {
     /// A copy or a constant of the source.
     fn rename(&mut self, function: &Function, inst: Inst) {
         let time = self.tick();
+        self.executed.push((time, inst));
         for (index, def) in function.defs(inst).iter().enumerate() {
             let copied_from = function.uses(inst).get(index).map(|read| read.var);
             let token = match (function.op(inst), copied_from) {
@@ -135,6 +144,9 @@ impl History {
             };
             self.assignments.entry(def.var).or_default().push(Assignment {
                 time,
+                run: self.run,
+                inst,
+                var: def.var,
                 token,
                 copied_from,
             });
@@ -170,6 +182,8 @@ impl History {
                 let (var, loc) = (function.uses(inst)[index].var, use_locs[index]);
                 return Some(Reading {
                     step,
+                    inst,
+                    use_index: index,
                     var,
                     loc,
                     expected: self.value(var, self.now),
@@ -182,10 +196,18 @@ impl History {
             return None;
         }
         self.run += 1;
+        self.executed.push((self.now, inst));
         let round = *self.rounds.entry(inst).and_modify(|round| *round += 1).or_insert(1);
         for (def, &loc) in defs() {
             let token = Token::Result { inst, var: def.var, round };
-            let assignment = Assignment { time: self.tick(), token, copied_from: None };
+            let assignment = Assignment {
+                time: self.tick(),
+                run: self.run,
+                inst,
+                var: def.var,
+                token,
+                copied_from: None,
+            };
             self.assignments.entry(def.var).or_default().push(assignment);
             self.write(step, loc, Effect::Def, token);
         }

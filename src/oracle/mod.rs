@@ -10,7 +10,7 @@ mod forced;
 
 pub use cause::Cause;
 pub use check::Flaw;
-pub use diagnose::{Culprit, Diagnosis, MissingCopy};
+pub use diagnose::{Culprit, Destruction, Diagnosis, MissingCopy, back_edges};
 pub use execute::{Activation, Difference, EdgeCounts, Ending, Halt, Misread, Runner};
 pub use forced::{Effect, Token};
 

@@ -2,15 +2,21 @@
 //! the path, the witness and the stage to blame.
 
 use super::Diagnostic;
+use crate::allocate::builtin::Algorithm;
 use crate::code::{Code, Step, Storage};
-use crate::harness::{Case, Failure, Harness, Judge, Kind, Stage};
+use crate::fault::Faults;
+use crate::harness::{Case, Failure, Harness, Judge, Kind, Split, Stage, Verdict};
 use crate::ir::{Block, Func, Function};
-use crate::oracle::{Cause, Culprit, Effect, Misread, MissingCopy, Rejection, Token, WrongValue};
+use crate::oracle::{
+    Cause, Culprit, Destruction, Effect, Misread, MissingCopy, Rejection, Token, WrongValue,
+};
 use crate::target::Loc;
 use crate::text::{Listing, Printer, Written, literal, parse_code, print_inputs};
 
 /// A longer path is shown without its middle.
 const LONGEST_PATH: usize = 24;
+/// The most lines of code that a note holds.
+const LONGEST_PLACEMENT: usize = 200;
 
 /// Code that was judged, and the text that stands for it.
 #[derive(Clone, Copy)]
@@ -44,7 +50,11 @@ fn titled(cause: Cause, title: impl Into<String>) -> Diagnostic {
 /// Explains a failure of a case. One that lies in the code is judged again, here, for its details.
 pub fn explain_failure(harness: &mut Harness, case: &Case, failure: &Failure) -> Diagnostic {
     if !matches!(failure.kind(), Kind::WrongCode | Kind::Constraint) {
-        return describe_failure(failure);
+        let mut diagnostic = describe_failure(failure);
+        if failure.kind() == Kind::Refused {
+            diagnostic.notes.extend(valid_placement(harness, case));
+        }
+        return diagnostic;
     }
     harness.restart();
     harness.pipeline.names_splits = true;
@@ -56,6 +66,22 @@ pub fn explain_failure(harness: &mut Harness, case: &Case, failure: &Failure) ->
         }
     });
     explained.unwrap_or_else(|| describe_failure(failure))
+}
+
+/// The evidence that a refusal is wrong: code for the same case, which the judges have passed.
+fn valid_placement(harness: &mut Harness, case: &Case) -> Option<String> {
+    let case = &Case {
+        allocator: Algorithm::Graph.name().into(),
+        faults: Faults::NONE,
+        split: Split::NONE,
+        ..case.clone()
+    };
+    matches!(harness.judge(case), Verdict::Passed).then_some(())?;
+    let listing = Listing::of(&case.program, &case.machine, &harness.pipeline.code).text;
+    Some(match listing.lines().nth(LONGEST_PLACEMENT) {
+        None => format!("a valid placement, which was proved right:\n{listing}"),
+        Some(_) => "a valid placement exists and was proved right; `explain --allocator graph --split none --fault none --emit code` prints it".into(),
+    })
 }
 
 fn explain_code(harness: &Harness, case: &Case) -> Option<Diagnostic> {
@@ -192,6 +218,13 @@ impl Evidence<'_> {
                 marks.push((listed.steps[write.step].clone(), label));
             }
             Culprit::Edge(copy) => {
+                if let Some(Destruction { write, .. }) = diagnosis.destruction {
+                    let label = format!(
+                        "overwrites {}, after the value was saved",
+                        self.loc(func, write.loc)
+                    );
+                    marks.push((listed.steps[write.step].clone(), label));
+                }
                 let missing = self.missing_copy(func, copy);
                 marks.push((
                     listed.block_ends[copy.edge.code_from as usize].clone(),
@@ -208,12 +241,6 @@ impl Evidence<'_> {
             path_text(function, &diagnosis.path)
         ));
         notes.push(self.witness(wrong));
-        if !diagnosis.also.is_empty() {
-            notes.push(format!(
-                "also fits: {}",
-                diagnosis.also.iter().map(|cause| cause.name()).collect::<Vec<_>>().join(", ")
-            ));
-        }
         Diagnostic {
             marks,
             notes,

@@ -4,10 +4,11 @@ use super::{Diagnostic, cost_json, cost_text, describe_failure, explain_failure}
 use crate::fixture::{self, one_line};
 use crate::generate::Features;
 use crate::harness::{Exercise, Harness};
-use crate::soak::{Group, Outcome};
+use crate::soak::{Group, Idle, Outcome};
 use crate::spelling::counted;
 use serde_json::{Value, json};
 use std::fmt::Write;
+use std::path::PathBuf;
 
 /// Later findings get one line each, and `replay` explains them.
 const EXPLAINED_FINDINGS: usize = 3;
@@ -19,7 +20,7 @@ pub fn diagnose_group(group: &Group, harness: &mut Harness) -> Diagnostic {
         _ => describe_failure(&group.failure),
     };
     if !group.repeats {
-        diagnostic.notes.push("the case does not fail when it is judged alone, so the subject may keep state or depend on timing".into());
+        diagnostic.notes.push("the case does not fail when it is judged alone, nor after the cases before it, so the subject may depend on timing or on chance".into());
     }
     diagnostic
 }
@@ -37,16 +38,19 @@ pub fn explain_group(group: &Group, harness: &mut Harness, has_colours: bool) ->
     };
     let split =
         Some(case.split.text(&case.program)).filter(|split| split != "none" && !program.is_empty());
-    format!(
-        "{program}{}\n{}\n",
-        split.map(|split| format!("split at: {split}\n")).unwrap_or_default(),
-        diagnostic.render(has_colours)
-    )
+    let split = split.map(|split| format!("split at: {split}\n")).unwrap_or_default();
+    // The minimizer may have changed the machine, and only that explains the registers' names.
+    let machine = case
+        .machine
+        .preset_name()
+        .map_or_else(|| format!("\n{}", case.machine.to_toml()), |name| format!(" {name}\n"));
+    format!("{program}{split}machine:{machine}\n{}\n", diagnostic.render(has_colours))
 }
 
 pub fn headline(group: &Group) -> String {
-    let Group { failure, allocator, needs, instructions, .. } = group;
-    let needs = if group.is_minimized { format!("needs {needs}") } else { "not minimized".into() };
+    let Group { failure, allocator, signature, instructions, .. } = group;
+    let needs =
+        signature.as_ref().map_or("not minimized".into(), |it| format!("needs {}", it.needs));
     let index =
         group.case_index.map(|index| format!(", first in case {index}")).unwrap_or_default();
     let (size, occurrences) =
@@ -93,6 +97,12 @@ pub fn tally_text(outcome: &Outcome, expected: Features) -> String {
         "judged {cases} ({} instructions) in {:.1} s, {rate:.0} instructions/s\n",
         tally.instructions, outcome.seconds
     );
+    if let without_code @ 1.. = tally.cases_without_code() {
+        let _ = writeln!(
+            text,
+            "  {without_code} of them gave no code: the subject refused, crashed, hung or answered badly"
+        );
+    }
     for ((_, _, name), frequency) in Exercise::ALL.iter().zip(tally.exercised) {
         let share = 100.0 * frequency.cases as f64 / tally.cases.max(1) as f64;
         let _ = writeln!(text, "  {name:<26}{:>12}  in {share:>5.1}% of cases", frequency.total);
@@ -113,7 +123,27 @@ pub fn tally_text(outcome: &Outcome, expected: Features) -> String {
         let _ = writeln!(text, "  never occurred: {}", expected - tally.features);
     }
     for group in outcome.known() {
-        let _ = writeln!(text, "known: {}", headline(group));
+        let path = group.path.as_deref().unwrap_or("".as_ref()).to_string_lossy();
+        let _ = writeln!(text, "known: {} ({})", headline(group), one_line(&path));
+    }
+    text + &idle_text(outcome)
+}
+
+/// The known fixtures that silence nothing. One folder may serve many subjects, so those of the
+/// others are only counted.
+fn idle_text(outcome: &Outcome) -> String {
+    let (foreign, own): (Vec<_>, Vec<_>) =
+        outcome.idle.iter().partition(|(_, why)| *why == Idle::OtherSubject);
+    let line = |(path, why): &(PathBuf, Idle)| {
+        one_line(&format!("{} silences nothing: {why}", path.display())) + "\n"
+    };
+    let mut text: String = own.into_iter().map(line).collect();
+    if !foreign.is_empty() {
+        let _ = writeln!(
+            text,
+            "left aside: {} about subjects that this run does not test",
+            counted(foreign.len(), "known fixture")
+        );
     }
     text
 }
@@ -128,7 +158,8 @@ fn group_json(group: &Group) -> Value {
         "fixture": group.path.as_ref().map(|path| path.to_string_lossy()),
         "message": group.failure.message,
         "site": group.failure.site,
-        "needs": group.needs,
+        "needs": group.needs(),
+    "signs": group.signature.as_ref().map(|it| &it.signs),
         "occurrences": group.occurrences,
         "repeats": group.repeats,
         "text": group.fixture,
@@ -145,11 +176,14 @@ pub fn json(outcome: &Outcome) -> Value {
     json!({
         "cases": tally.cases,
         "skipped": tally.skipped_cases(),
+    "without_code": tally.cases_without_code(),
+    "subjects": tally.subjects,
         "instructions": tally.instructions,
         "seconds": outcome.seconds,
         "findings": outcome.findings().map(group_json).collect::<Vec<_>>(),
         "known": outcome.known().map(group_json).collect::<Vec<_>>(),
-        "skip_reasons": tally.skipped,
+        "not_silencing": outcome.idle.iter().map(|(path, why)| json!({"fixture": path, "reason": why.to_string()})).collect::<Vec<_>>(),
+    "skip_reasons": tally.skipped,
         "exercised": Value::Object(exercised.collect()),
         "executed": cost_json(tally.executed),
     })

@@ -3,7 +3,7 @@
 //! How a failure is grouped depends on the failures before it, and a shard sees only its own. So
 //! the failing cases that the shards noted are booked again, in the order of the whole run.
 
-use super::ledger::{Batch, Entry, Ledger};
+use super::ledger::{Batch, Entry, Ledger, Unplaced};
 use super::{Group, Outcome, Soak, Tally};
 use crate::fixture::Folder;
 use crate::generate::Recipe;
@@ -39,6 +39,7 @@ pub fn join(
     let known = shards.iter().take(1).flat_map(|shard| &shard.groups).filter(|it| it.is_known);
     let unseen = |group: &Group| Group { case_index: None, occurrences: 0, ..group.clone() };
     let mut joined = Outcome { groups: known.map(unseen).collect(), ..Outcome::default() };
+    joined.idle.extend(shards.iter().take(1).flat_map(|shard| shard.idle.clone()));
     if let Some((soak, judge)) = rerun {
         joined = book_again(soak, judge, joined, &failures, &mut remainders);
     }
@@ -72,7 +73,8 @@ fn book_again(
         }
         let case = soak.mix.case(&Recipe::of_case(soak.seed, index));
         let Some(failure) = judge.judge(&case).failure() else { continue };
-        let group = Err(Box::new(Failing { case, failure }));
+        let group =
+            Err(Box::new(Unplaced { failing: Failing { case, failure }, earlier: Vec::new() }));
         let entries = vec![(1, Entry::Failed { tally: Tally::default(), index, group })];
         let before: Vec<u64> = ledger.outcome.groups.iter().map(|it| it.occurrences).collect();
         ledger.submit(ledger.outcome.done, Batch { entries, is_whole: true }, judge);

@@ -1,12 +1,15 @@
 //! Books the workers' results in case order, which makes the outcome independent of their number.
 
 use super::Soak;
-use super::outcome::{Breakdown, Group, Outcome, Tally};
-use super::triage::{Attribution, attribute, investigate, is_same_subject};
+use super::group::Group;
+use super::outcome::{Breakdown, Outcome};
+use super::tally::Tally;
+use super::triage::{Attribution, Investigation, attribute};
 use crate::fixture::Folder;
-use crate::generate::Features;
-use crate::harness::{Failure, Judge};
-use crate::minimize::{Failing, features_in};
+use crate::generate::Recipe;
+use crate::harness::{Case, Judge};
+use crate::minimize::{Failing, with_explicit_points};
+
 use std::collections::BTreeMap;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
@@ -18,7 +21,7 @@ pub enum Entry {
     Failed {
         tally: Tally,
         index: u64,
-        group: Result<usize, Box<Failing>>,
+        group: Result<usize, Box<Unplaced>>,
     },
     Broke(Breakdown),
 }
@@ -30,16 +33,11 @@ pub struct Batch {
     pub is_whole: bool,
 }
 
-/// After a minimization that only finds an old group again, more and more of the failures that
-/// look like it go there unexamined, so that no bug can keep the minimizer busy.
-struct Backoff {
-    allocator: String,
-    failure: Failure,
-    /// Those of the group that the case had before it was minimized.
-    features: Features,
-    group: usize,
-    wasted: u32,
-    to_skip: u64,
+/// A failure that fits none of the groups that its worker knew.
+pub struct Unplaced {
+    pub failing: Failing,
+    /// The last cases that the worker had passed, the latest last.
+    pub earlier: Vec<u64>,
 }
 
 pub struct Ledger<'a> {
@@ -51,7 +49,6 @@ pub struct Ledger<'a> {
     /// Once closed, it books nothing more.
     pub is_closed: bool,
     waiting: BTreeMap<u64, Batch>,
-    backoffs: Vec<Backoff>,
 }
 
 impl<'a> Ledger<'a> {
@@ -65,7 +62,6 @@ impl<'a> Ledger<'a> {
             outcome,
             is_closed: false,
             waiting: BTreeMap::new(),
-            backoffs: Vec::new(),
         }
     }
 
@@ -96,7 +92,7 @@ impl<'a> Ledger<'a> {
             }
             Entry::Failed { tally, index, group } => {
                 self.outcome.tally.absorb(tally);
-                let position = group.unwrap_or_else(|failing| self.place(*failing, judge));
+                let position = group.unwrap_or_else(|unplaced| self.place(*unplaced, judge));
                 let group = self.outcome.count_failure(position, index);
                 self.is_closed |= self.soak.stops_at_first && !group.is_known;
             }
@@ -104,65 +100,47 @@ impl<'a> Ledger<'a> {
     }
 
     /// The position of the failure's group, which is new if need be.
-    fn place(&mut self, failing: Failing, judge: &mut dyn Judge) -> usize {
-        let seconds_to_find = self.seconds();
+    fn place(&mut self, Unplaced { failing, earlier }: Unplaced, judge: &mut dyn Judge) -> usize {
+        let (seconds_to_find, soak) = (self.seconds(), self.soak);
         let groups = &mut self.outcome.groups;
         let failing = match attribute(failing, groups, judge) {
             Attribution::Known(position) => return position,
             Attribution::New(failing) => failing,
         };
-        let features = features_in(&failing.case);
-        let backoff = self.backoffs.iter().position(|backoff| {
-            is_same_subject(&backoff.allocator, &failing.case.allocator)
-                && backoff.failure.is_like(&failing.failure)
-                && (backoff.features - features).is_empty()
-        });
-        if let Some(backoff) = backoff
-            .map(|position| &mut self.backoffs[position])
-            .filter(|backoff| backoff.to_skip > 0)
-        {
-            backoff.to_skip -= 1;
-            return backoff.group;
-        }
-        let group =
-            investigate(&failing, judge, self.soak.folder.as_ref(), self.interrupt, Some(groups));
-        let Some(position) = groups.iter().position(|earlier| earlier.covers(&group)) else {
-            return add(groups, Group { seconds_to_find, ..group }, self.soak.folder.as_ref());
+        let earlier = &|| {
+            let cases =
+                earlier.iter().map(|&index| soak.mix.case(&Recipe::of_case(soak.seed, index)));
+            let own = cases.filter(|case| case.allocator == failing.case.allocator);
+            own.map(|case| with_explicit_points(&case)).collect::<Vec<Case>>()
         };
-        let wasted = backoff.map_or(0, |position| self.backoffs.swap_remove(position).wasted) + 1;
-        let Failing { case, failure } = *failing;
-        self.backoffs.push(Backoff {
-            allocator: case.allocator,
-            failure,
-            features: groups[position].needs & features,
-            group: position,
-            wasted,
-            to_skip: 1 << (2 * wasted).min(40),
-        });
-        position
+        let pending = soak.pending.as_ref();
+        let placed =
+            Investigation { groups, earlier, pending, stop: self.interrupt }.run(&failing, judge);
+        let position = placed
+            .map(|group| add(groups, Group { seconds_to_find, ..group }, soak.folder.as_ref()));
+        pending.inspect(|pending| pending.remove());
+        position.unwrap_or_else(|position| position)
     }
 }
 
-/// Adds a group, and merges into it those that would have been put down to it, had it come first.
-/// It shows the smallest of their examples.
+/// Adds and saves a group, and merges into it those that would have been put down to it, had it
+/// come first. It shows the smallest of their examples.
 fn add(groups: &mut Vec<Group>, mut new: Group, folder: Option<&Folder>) -> usize {
     let position = groups.len();
     for earlier in groups.iter_mut().filter(|it| !it.is_known && it.merged_into.is_none()) {
-        if !new.covers(earlier) || !(new.needs - earlier.needs).is_empty() {
+        let Some(signature) = new.signature.clone().filter(|_| new.covers(earlier)) else {
             continue;
-        }
+        };
         let occurrences = new.occurrences + std::mem::take(&mut earlier.occurrences);
         let case_index = new.case_index.or(earlier.case_index).min(earlier.case_index);
-        let mut example = earlier.needing(new.needs);
         earlier.merged_into = Some(position);
         earlier.discard_file();
-        if example.instructions < new.instructions && example.covers(&new) {
-            new.discard_file();
-            example.save(folder);
-            new = example;
+        if earlier.instructions < new.instructions {
+            new = Group { merged_into: None, ..earlier.with_signature(&signature) };
         }
         (new.occurrences, new.case_index) = (occurrences, case_index);
     }
+    new.save(folder);
     groups.push(new);
     position
 }

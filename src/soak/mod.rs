@@ -3,23 +3,32 @@
 //! A case depends on the seed and its index alone, and failures are grouped in case order. The
 //! outcome of a given number of cases is therefore the same with any number of workers.
 
+mod fresh;
+mod group;
 #[cfg(feature = "cli")]
 mod join;
+mod known;
 mod ledger;
 mod outcome;
+mod tally;
 mod triage;
 
+pub use group::Group;
 #[cfg(feature = "cli")]
 pub use join::join;
-pub use outcome::{Breakdown, Group, Outcome, Tally};
-pub use triage::{Attribution, attribute, investigate, load_known};
+pub use known::replay_known;
+pub use outcome::{Breakdown, Idle, Outcome};
+pub use tally::{MAX_SKIPPED, Tally};
+pub use triage::{Attribution, Investigation, attribute};
 
-use crate::fixture::{self, Folder};
+use crate::fixture::{self, Folder, Pending};
 use crate::generate::{Generator, Recipe};
-use crate::harness::{Case, Judge, Mix, Verdict};
+use crate::harness::{Case, Exercised, Judge, Kind, Mix, Verdict};
 use crate::minimize::{Failing, with_explicit_points};
-use ledger::{Batch, Entry, Ledger};
+use ledger::{Batch, Entry, Ledger, Unplaced};
+
 use serde::{Deserialize, Serialize};
+use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Mutex, MutexGuard, PoisonError};
@@ -29,6 +38,8 @@ use std::time::{Duration, Instant};
 const BATCH: u64 = 32;
 /// As much as a main thread has, so that a subject overflows its stack in both or in neither.
 const STACK_BYTES: usize = 8 << 20;
+/// How far back the cause of a failure is looked for, in a subject that keeps state.
+const REMEMBERED_CASES: usize = 1024;
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
 /// Share `number` of `count`, counted from 1: every `count`th case.
@@ -82,6 +93,7 @@ pub struct Soak {
     /// 0 is one for each core.
     pub jobs: usize,
     pub folder: Option<Folder>,
+    pub pending: Option<Pending>,
     pub stops_at_first: bool,
 }
 
@@ -115,12 +127,19 @@ impl Soak {
             shard: Shard::WHOLE,
             jobs: 0,
             folder: None,
+            pending: None,
             stops_at_first: false,
         }
     }
 
+    /// Saves its findings in this folder.
+    pub fn saving_in(self, folder: Option<Folder>) -> Self {
+        Self { pending: folder.as_ref().map(Pending::in_folder), folder, ..self }
+    }
+
     /// Goes on from `outcome`, which for a new run holds only the known groups.
-    pub fn run(&self, outcome: Outcome, hooks: &Hooks) -> Result<Outcome, String> {
+    pub fn run(&self, mut outcome: Outcome, hooks: &Hooks) -> Result<Outcome, String> {
+        outcome.tally.expect(self.mix.allocators.iter().map(|(name, _)| name.as_str()));
         let pool =
             rayon::ThreadPoolBuilder::new().num_threads(self.jobs).stack_size(STACK_BYTES).build();
         let pool = pool.map_err(|error| format!("cannot start the workers: {error}"))?;
@@ -160,6 +179,8 @@ struct Worker<'a> {
     case: Case,
     /// A copy of the ledger's, so that failures of old bugs are sorted out in parallel.
     groups: Vec<Group>,
+    /// The last cases that passed.
+    passed: VecDeque<u64>,
 }
 
 impl<'a> Worker<'a> {
@@ -169,7 +190,8 @@ impl<'a> Worker<'a> {
             shared.soak.mix.blank_case(),
             shared.ledger().0.outcome.groups.clone(),
         );
-        Self { shared, first_of_run, judge, generator: Generator::default(), case, groups }
+        let (generator, passed) = Default::default();
+        Self { shared, first_of_run, judge, generator, case, groups, passed }
     }
 
     fn must_stop(&self, ordinal: u64) -> bool {
@@ -238,13 +260,20 @@ impl<'a> Worker<'a> {
         let features =
             soak.mix.draw(&Recipe::of_case(soak.seed, index), &mut self.generator, &mut self.case);
         let verdict = self.judge.judge(&self.case);
-        let (size, exercised) = (
-            self.case.program.size(),
-            crate::harness::Exercised { features, ..self.judge.exercised() },
-        );
-        match verdict {
-            Verdict::Passed => passes.count(size, &exercised),
-            Verdict::Skipped(reason) => passes.skip(reason, 1),
+        let exercised = Exercised { features, ..self.judge.exercised() };
+        let failure = match verdict {
+            Verdict::Passed => {
+                passes.count(&self.case, None, &exercised);
+                if self.passed.len() == REMEMBERED_CASES {
+                    self.passed.pop_front();
+                }
+                self.passed.push_back(index);
+                return None;
+            }
+            Verdict::Skipped(reason) => {
+                passes.skip(Some(&self.case.allocator), reason);
+                return None;
+            }
             Verdict::Unavailable(message) => {
                 return Some(Entry::Broke(Breakdown::Unavailable(message)));
             }
@@ -255,17 +284,25 @@ impl<'a> Worker<'a> {
                     fixture,
                 }));
             }
-            Verdict::Failed(failure) => {
-                let (mut tally, failing) =
-                    (Tally::default(), Failing { case: self.case.clone(), failure });
-                tally.count(size, &exercised);
-                let group = match attribute(failing.clone(), &self.groups, &mut *self.judge) {
-                    Attribution::Known(position) => Ok(position),
-                    Attribution::New(_) => Err(Box::new(failing)),
-                };
-                return Some(Entry::Failed { tally, index, group });
+            Verdict::Failed(failure) => failure,
+        };
+        let (mut tally, is_hang) = (Tally::default(), failure.kind() == Kind::Hang);
+        tally.count(&self.case, Some(&failure), &exercised);
+        let failing = Failing { case: self.case.clone(), failure };
+        let group = match attribute(failing.clone(), &self.groups, &mut *self.judge) {
+            Attribution::Known(position) => Ok(position),
+            // Perhaps it only needed more time.
+            Attribution::New(rest)
+                if self.case.is_hurried && (is_hang || rest.failure.kind() == Kind::Hang) =>
+            {
+                self.case.is_hurried = false;
+                return self.judge_case(index, passes);
             }
-        }
-        None
+            Attribution::New(_) => {
+                Err(Box::new(Unplaced { failing, earlier: self.passed.clone().into() }))
+            }
+        };
+        self.case.is_hurried |= is_hang;
+        Some(Entry::Failed { tally, index, group })
     }
 }

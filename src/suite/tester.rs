@@ -6,25 +6,30 @@ use crate::generate::{Generator, Recipe};
 use crate::harness::{Case, Harness, Judge, Mix, Verdict};
 use crate::minimize::{Failing, with_explicit_points};
 use crate::report::explain_failure;
-use crate::soak::{Attribution, Group, attribute, investigate};
+use crate::soak::{Attribution, Group, Investigation, Tally, attribute};
 use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::Arc;
+
+/// From this many cases on, the share of skips is no accident.
+const ENOUGH_CASES: u64 = 1000;
 
 impl Suite {
     /// Judges single cases, as a fuzz target or a property test does.
     ///
     /// ```
-    /// use splitcheck::{Recipe, Suite};
+    /// use splitcheck::{Recipe, Suite, Tested};
     ///
     /// fn holds(recipe: Recipe) -> bool {
-    ///     Suite::new().tester().and_then(|mut tester| tester.test(&recipe)).is_ok()
+    ///     let tested = Suite::new().tester().and_then(|mut tester| tester.test(&recipe));
+    ///     matches!(tested, Ok(Tested::Passed))
     /// }
     /// quickcheck::QuickCheck::new().tests(20).quickcheck(holds as fn(Recipe) -> bool);
     /// ```
     pub fn tester(&self) -> Result<Tester, Report> {
-        let (mix, known) =
-            (self.mix().map_err(Report)?, self.known_outcome().map_err(Report)?.groups);
+        let mix = self.mix().map_err(Report)?;
+        let known = self.known_outcome(&mix).map_err(Report)?.groups;
+
         let harness = Harness::new(Arc::new(self.subjects.clone()));
         Ok(Tester {
             case: mix.blank_case(),
@@ -33,6 +38,8 @@ impl Suite {
             harness,
             generator: Generator::default(),
             failed: None,
+            tally: Tally::default(),
+            max_skipped: self.skip_limit(),
         })
     }
 }
@@ -46,6 +53,8 @@ pub struct Tester {
     case: Case,
     /// The fixture of the last failure.
     failed: Option<String>,
+    tally: Tally,
+    max_skipped: f64,
 }
 
 /// A case that did not fail.
@@ -58,13 +67,35 @@ pub enum Tested {
 }
 
 impl Tester {
-    /// The report of a failure holds the whole case as a fixture, and the explanation.
+    /// The report of a failure holds the whole case as a fixture, and the explanation. After 1,000
+    /// cases, a skip is an error too if its subject has skipped more than [`Suite::max_skipped`] allows.
     pub fn test(&mut self, recipe: &Recipe) -> Result<Tested, Report> {
+        let tested = self.judge(recipe)?;
+        self.shortfall().filter(|_| tested == Tested::Skipped).map_or(Ok(tested), Err)
+    }
+
+    fn shortfall(&self) -> Option<Report> {
+        if self.tally.cases + self.tally.skipped_cases() < ENOUGH_CASES {
+            return None;
+        }
+        let reasons = || Vec::from_iter(self.tally.skipped.keys().cloned()).join("; ");
+        let complaint = self.tally.too_many_skipped(self.max_skipped).pop();
+        complaint.map(|complaint| Report(format!("{complaint}: {}", reasons())))
+    }
+
+    fn judge(&mut self, recipe: &Recipe) -> Result<Tested, Report> {
         self.failed = None;
         self.mix.draw(recipe, &mut self.generator, &mut self.case);
         let failure = match self.harness.judge(&self.case) {
-            Verdict::Passed => return Ok(Tested::Passed),
-            Verdict::Skipped(_) => return Ok(Tested::Skipped),
+            Verdict::Passed => {
+                self.tally.count(&self.case, None, &self.harness.exercised());
+                return Ok(Tested::Passed);
+            }
+            Verdict::Skipped(reason) => {
+                self.tally.skip(Some(&self.case.allocator), reason);
+                return Ok(Tested::Skipped);
+            }
+
             Verdict::Unavailable(message) => return Err(Report(message)),
             Verdict::Bug(message) => {
                 return Err(Report(format!(
@@ -74,21 +105,20 @@ impl Tester {
             }
             Verdict::Failed(failure) => failure,
         };
+        self.tally.count(&self.case, Some(&failure), &self.harness.exercised());
         let failing = Failing { case: self.case.clone(), failure };
         let Attribution::New(new) = attribute(failing, &self.known, &mut self.harness) else {
             return Ok(Tested::Skipped);
         };
         // As in a soak, a failure may show that it is a known one only once it is small.
-        if !self.known.is_empty() {
-            let small =
-                investigate(&new, &mut self.harness, None, &false.into(), Some(&self.known));
-            if self.known.iter().any(|group| group.covers(&small)) {
-                return Ok(Tested::Skipped);
-            }
+        let never = false.into();
+        let investigation = Investigation { groups: &self.known, ..Investigation::new(&never) };
+        if !self.known.is_empty() && investigation.run(&new, &mut self.harness).is_err() {
+            return Ok(Tested::Skipped);
         }
+
         let explanation = explain_failure(&mut self.harness, &new.case, &new.failure).render(false);
-        let text =
-            fixture::print(&new.case, Some(&Recorded { failure: new.failure, needs: None }), None);
+        let text = fixture::print(&new.case, Some(&Recorded::new(new.failure)), None);
         Err(Report(format!("{}\n{explanation}", self.failed.insert(text))))
     }
 }
@@ -96,7 +126,7 @@ impl Tester {
 /// The body of a fuzz target. `suite` is called once; `SPLITCHECK_FAULT` plants a fault in it.
 ///
 /// On a failure it saves the case in the suite's folder (by default `findings`), prints it with
-/// the command that minimizes it, and panics.
+/// the command that minimizes it, and panics. If a subject skips too many cases, it exits with 2.
 ///
 /// ```
 /// // fuzz_target!(|bytes: &[u8]| splitcheck::fuzz(bytes, splitcheck::Suite::new));
@@ -111,14 +141,15 @@ pub fn fuzz(bytes: &[u8], suite: impl FnOnce() -> Suite) {
                 suite.faults = vec![names];
             }
 
-            let tester = suite.tester().unwrap_or_else(|report| {
-                // A panic would make the fuzzer blame its input.
-                eprintln!("error: {report}");
-                std::process::exit(2)
-            });
+            let tester = suite.tester().unwrap_or_else(|report| give_up(&report));
+
             (tester, suite.out.unwrap_or_else(|| "findings".into()))
         });
-        let Err(report) = tester.test(&Recipe::from_bytes(bytes)) else { return };
+        let report = match tester.judge(&Recipe::from_bytes(bytes)) {
+            Ok(Tested::Passed) => return,
+            Ok(Tested::Skipped) => return tester.shortfall().map_or((), |report| give_up(&report)),
+            Err(report) => report,
+        };
         eprintln!("{report}\n");
         match tester
             .failed
@@ -136,4 +167,10 @@ pub fn fuzz(bytes: &[u8], suite: impl FnOnce() -> Suite) {
         }
         panic!("splitcheck has a finding");
     });
+}
+
+/// A panic would make the fuzzer blame its input.
+fn give_up(report: &Report) -> ! {
+    eprintln!("error: {report}");
+    std::process::exit(2)
 }

@@ -218,6 +218,12 @@ impl Machine {
         MachineFile { version: None, class: self.classes.iter().enumerate().map(class).collect() }
     }
 
+    /// What `from_toml` reads back.
+    pub(crate) fn to_toml(&self) -> String {
+        toml::to_string(&self.to_file())
+            .expect("a machine file holds only tables, words and numbers")
+    }
+
     /// The name of the preset that this machine equals.
     pub(crate) fn preset_name(&self) -> Option<&'static str> {
         PRESETS.iter().map(|preset| preset.0).find(|name| Self::preset(name).as_ref() == Some(self))

@@ -16,13 +16,17 @@ pub struct Answer {
 impl Answer {
     /// Adds to `output`, whose numbers are checked later, as those of any allocator are.
     pub fn parse(line: &[u8], output: &mut Allocation) -> Result<Self, String> {
-        let (mut id, mut outcome, mut outcomes) = (None, Ok(()), 0);
+        let (mut id, mut site, mut outcome, mut outcomes) = (None, None, Ok(()), 0);
         let field = |reader: &mut Reader, key: &[u8]| {
             match key {
                 b"id" => return reader.value().map(|number| id = Some(number)),
+                b"site" => return reader.value().map(|text| site = Some(text)),
                 b"edits" => return reader.list(|it| read_edit(it).map(|it| output.edits.push(it))),
                 b"locations" => read_locations(reader, output)?,
                 b"refused" => outcome = Err(AllocError::Refused(reader.value()?)),
+                b"crashed" => {
+                    outcome = Err(AllocError::Crashed { message: reader.value()?, site: None })
+                }
                 b"unsupported" => outcome = Err(AllocError::Unsupported(reader.value()?)),
                 _ => return Err(reader.unexpected(key, "a key of an answer")),
             }
@@ -32,8 +36,14 @@ impl Answer {
         Reader::all(line, |reader| reader.object(field))?;
         if outcomes != 1 {
             return Err(
-                "an answer has exactly one of `locations`, `refused` and `unsupported`".into()
+                "an answer has exactly one of `locations`, `refused`, `unsupported` and `crashed`"
+                    .into(),
             );
+        }
+        match &mut outcome {
+            Err(AllocError::Crashed { site: place, .. }) => *place = site,
+            _ if site.is_some() => return Err("only an answer with `crashed` has a `site`".into()),
+            _ => {}
         }
         Ok(Self { id: id.ok_or("an answer has the `id` of its request")?, outcome })
     }
@@ -45,10 +55,17 @@ impl Answer {
     }
 
     pub fn print_error(id: u64, error: &AllocError) -> Vec<u8> {
-        let key = if let AllocError::Unsupported(_) = error { "unsupported" } else { "refused" };
+        let key = match error {
+            AllocError::Unsupported(_) => "unsupported",
+            AllocError::Crashed { .. } => "crashed",
+            _ => "refused",
+        };
         let mut line = Line(Vec::new());
-        line.text("{\"id\":").value(id).text(",").value(key).text(":");
-        line.value(error.to_string()).text("}");
+        line.text("{\"id\":").value(id).text(",").value(key).text(":").value(error.to_string());
+        if let AllocError::Crashed { site: Some(site), .. } = error {
+            line.text(",\"site\":").value(site);
+        }
+        line.text("}");
         line.0
     }
 }
@@ -151,9 +168,12 @@ mod tests {
 
     #[test]
     fn an_answer_prints_as_it_is_parsed() {
-        for line in
-            [ANSWER, r#"{"id":2,"refused":"a \"reason\"\n"}"#, r#"{"id":3,"unsupported":"ties"}"#]
-        {
+        for line in [
+            ANSWER,
+            r#"{"id":2,"refused":"a \"reason\"\n"}"#,
+            r#"{"id":3,"unsupported":"ties"}"#,
+            r#"{"id":4,"crashed":"no key","site":"mine.py:7"}"#,
+        ] {
             assert_eq!(reprint_answer(line.as_bytes()).unwrap(), line.as_bytes());
         }
     }

@@ -1,9 +1,8 @@
 //! Judges one case at a time in a child, so that whatever ends the child is that case's finding.
 
 use super::{JUDGE, STARTUP, failure_of, hear, hear_parent, spawn, tell_parent};
-use crate::adapter::Child;
-use crate::adapter::exec::Waiting;
 use crate::adapter::protocol::to_line;
+use crate::adapter::{Child, Pace, Question};
 use crate::cli::session::{Outcome, Session, Status};
 use crate::fixture;
 use crate::harness::{Case, Exercised, Judge, Verdict};
@@ -15,6 +14,7 @@ struct Request {
     fixture: String,
     fuel: u64,
     is_supported: bool,
+    is_hurried: bool,
 }
 
 #[derive(Default, Serialize, Deserialize)]
@@ -27,9 +27,9 @@ struct Details {
 pub fn serve_as_judge(session: &Session) -> Outcome {
     let mut harness = session.harness();
     tell_parent(&());
-    while let Some(Request { fixture, fuel, is_supported }) = hear_parent()? {
+    while let Some(Request { fixture, fuel, is_supported, is_hurried }) = hear_parent()? {
         let parsed = fixture::parse(&fixture, None);
-        let case = parsed.map(|document| Case { fuel, is_supported, ..document.case });
+        let case = parsed.map(|document| Case { fuel, is_supported, is_hurried, ..document.case });
         let case = match case {
             Ok(case) => case,
             Err(error) => {
@@ -56,24 +56,29 @@ pub fn serve_as_judge(session: &Session) -> Outcome {
 /// Judges each case in a child, and starts another when that one dies.
 pub struct Isolated {
     child: Option<Child>,
-    timeout: Duration,
-    waiting: Waiting,
+    pace: Pace,
     last: Details,
 }
 
 impl Isolated {
     pub fn new(timeout: Duration) -> Self {
-        Self { child: None, timeout, waiting: Waiting::new(timeout), last: Details::default() }
+        Self { child: None, pace: Pace::new(timeout), last: Details::default() }
     }
 
     fn ask(&mut self, case: &Case) -> Result<Verdict, Verdict> {
+        let Case { fuel, is_supported, is_hurried, .. } = *case;
+        let question = Question {
+            instructions: case.program.size(),
+            is_hurried,
+            is_first: self.child.is_none(),
+        };
         let mut child = self.child.take().map_or_else(start, Ok).map_err(Verdict::Unavailable)?;
         let fixture = fixture::print(case, None, None);
-        child.send(to_line(&Request { fixture, fuel: case.fuel, is_supported: case.is_supported }));
+        child.send(to_line(&Request { fixture, fuel, is_supported, is_hurried }));
         let started: Result<bool, String> = hear(&mut child, Duration::MAX).map_err(failure_of)?;
         let compiled = match started.map_err(Verdict::Bug)? {
-            true => hear::<()>(&mut child, super::watchdog::longest_wait(case, self.timeout)),
-            false => self.waiting.wait(case.program.size(), |patience| hear(&mut child, patience)),
+            true => hear::<()>(&mut child, super::watchdog::longest_wait(case, self.pace.timeout)),
+            false => self.pace.wait(question, |patience| hear(&mut child, patience)),
         };
         let verdict;
         (verdict, self.last) =
@@ -106,6 +111,6 @@ impl Judge for Isolated {
     }
 
     fn restart(&mut self) {
-        *self = Self::new(self.timeout);
+        (self.child, self.last) = Default::default();
     }
 }

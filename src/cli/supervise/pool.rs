@@ -6,11 +6,11 @@ use crate::adapter::Silence;
 use crate::adapter::protocol::to_line;
 use crate::cli::output::note;
 use crate::cli::session::{Outcome, Session, Status};
-use crate::fixture::{self, Recorded};
+use crate::fixture::{self, Pending};
 use crate::harness::{Case, Exercised, Failure, Judge, Verdict};
 use crate::minimize::{Failing, with_explicit_points};
 use crate::oracle::Cause;
-use crate::soak::{self, Breakdown, Group, Hooks, Soak, investigate};
+use crate::soak::{self, Breakdown, Group, Hooks, Investigation, Soak};
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 use std::time::{Duration, Instant};
@@ -34,6 +34,7 @@ enum Report {
 pub struct Briefing {
     pub seed: u64,
     time: Option<Duration>,
+    pending: Option<Pending>,
     outcome: soak::Outcome,
     /// Whether each worker judges in a child of its own.
     isolates: bool,
@@ -86,7 +87,7 @@ impl<J: Judge> Judge for Lookout<J> {
 /// The role `pool`. Any further line from the parent interrupts the run.
 pub fn serve_as_pool(session: &Session, soak: &Soak, briefing: Briefing) -> Outcome {
     static INTERRUPT: AtomicBool = AtomicBool::new(false);
-    let Briefing { time, outcome, isolates, .. } = briefing;
+    let Briefing { time, pending, outcome, isolates, .. } = briefing;
     std::thread::spawn(|| {
         let _ = hear_parent::<()>();
         INTERRUPT.store(true, Relaxed);
@@ -109,7 +110,7 @@ pub fn serve_as_pool(session: &Session, soak: &Soak, briefing: Briefing) -> Outc
         progress: &|outcome| tell_parent(&Report::Progress(outcome.clone())),
         interrupt: &INTERRUPT,
     };
-    tell_parent(&Report::Finished(Soak { time, ..soak.clone() }.run(outcome, &hooks)));
+    tell_parent(&Report::Finished(Soak { time, pending, ..soak.clone() }.run(outcome, &hooks)));
     Ok(Status::Clean)
 }
 
@@ -137,6 +138,8 @@ pub fn run_supervised(
     }
     if interrupt.load(Relaxed) {
         supervisor.add_sightings();
+    } else {
+        soak.pending.iter().for_each(Pending::remove);
     }
     Ok(supervisor.outcome)
 }
@@ -149,7 +152,8 @@ impl Supervisor<'_> {
     /// Returns how the pool failed, if it did so before any interrupt.
     fn run_pool(&mut self, time: Option<Duration>, isolates: bool) -> Outcome<Option<Failure>> {
         let (mut child, outcome) = (spawn(POOL)?, self.outcome.clone());
-        child.send(to_line(&Briefing { seed: self.soak.seed, time, outcome, isolates }));
+        let (seed, pending) = (self.soak.seed, self.soak.pending.clone());
+        child.send(to_line(&Briefing { seed, time, pending, outcome, isolates }));
         let mut interrupted_at = None;
         let silence = loop {
             match interrupted_at {
@@ -205,8 +209,9 @@ impl Supervisor<'_> {
         let is_explained =
             self.outcome.groups.iter().any(|group| group.occurrences > 0 && ends_a_process(group));
         if !is_cut_short && !is_explained {
-            let group =
+            let mut group =
                 self.fatal_candidate().unwrap_or_else(|| self.unrepeated(resumed_at, death));
+            group.save(self.soak.folder.as_ref());
             self.outcome.groups.push(Group { occurrences: 1, ..group });
         }
         Ok(())
@@ -218,7 +223,7 @@ impl Supervisor<'_> {
         let case = with_explicit_points(&fixture::parse(&sighting.fixture, None).ok()?.case);
         let failing = Failing { case, failure: sighting.failure.clone() };
         let mut judge = Isolated::new(self.session.timeout);
-        Some(investigate(&failing, &mut judge, self.soak.folder.as_ref(), self.interrupt, None))
+        Investigation::new(self.interrupt).run(&failing, &mut judge).ok()
     }
 
     /// The finding for a death that no case repeats.
@@ -227,11 +232,7 @@ impl Supervisor<'_> {
         let index = self.soak.shard.index(ordinal);
         failure.message +=
             &format!("\nThat was in or after case {index}, which is the case saved.");
-        let recorded = Recorded { failure, needs: None };
-        let group = Group::recorded(fixture::print(&case, Some(&recorded), None), &case, recorded);
-        let mut group = Group { repeats: false, case_index: Some(index), ..group };
-        group.save(self.soak.folder.as_ref());
-        group
+        Group { case_index: Some(index), ..Group::unrepeated(&Failing { case, failure }) }
     }
 
     /// A run that is interrupted must not look clean because it had yet to book a failure.

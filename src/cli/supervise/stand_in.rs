@@ -5,7 +5,7 @@ use super::{STARTUP, SUBJECT, failure_of, hear, hear_parent, spawn, tell_parent}
 use crate::Suite;
 use crate::adapter::exec::startup_patience;
 use crate::adapter::protocol::to_line;
-use crate::adapter::{Child, Patience, Reshaped, Subjects};
+use crate::adapter::{Child, Reshaped, Subjects, full_time};
 use crate::allocate::{AllocError, Allocation, Allocator, Form, Gap, Input};
 use crate::cli::session::{Outcome, Session, Status};
 use crate::code::Edit;
@@ -51,7 +51,7 @@ pub fn with_stand_ins(suite: &Suite, timeout: Duration) -> Subjects {
 
 struct Remote {
     child: Child,
-    patience: Patience,
+    timeout: Duration,
 }
 
 impl Remote {
@@ -60,7 +60,7 @@ impl Remote {
         name: Option<&str>,
         timeout: Duration,
     ) -> Result<(Self, T), String> {
-        let mut remote = Self { child: spawn(SUBJECT)?, patience: Patience::new(timeout) };
+        let mut remote = Self { child: spawn(SUBJECT)?, timeout };
         let made = (remote.listen::<()>(STARTUP))
             .and_then(|()| remote.ask(&name, startup_patience(timeout)));
         let what = name.map_or("the splitter".into(), |name| format!("`{name}`"));
@@ -82,7 +82,7 @@ impl Remote {
 
     /// The case has been judged elsewhere already, so this is generous.
     fn patience_for(&self, function: &Draft) -> Duration {
-        startup_patience(self.patience.for_size(function.insts().count()))
+        startup_patience(full_time(self.timeout, function.insts().count()))
     }
 }
 

@@ -1,7 +1,7 @@
 //! Notices a worker of the pool that a subject keeps for too long.
 
 use crate::adapter::exec::startup_patience;
-use crate::adapter::{Patience, Stopwatch, Subjects};
+use crate::adapter::{Stopwatch, Subjects, full_time};
 use crate::harness::{Case, Exercised, Harness, Judge, Verdict};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -20,7 +20,7 @@ pub fn longest_wait(case: &Case, timeout: Duration) -> Duration {
     if !matches!(case.split, crate::harness::Split::Subject(_)) {
         return Duration::MAX;
     }
-    let each = Patience::new(timeout).for_size(case.program.size());
+    let each = full_time(timeout, case.program.size());
     let all = each.saturating_mul(case.program.functions.len() as u32 + 1);
     all.saturating_add(startup_patience(timeout))
 }
@@ -73,7 +73,7 @@ impl Watched {
     fn allowance(&self, case: &Case) -> Duration {
         match keeps_own_time(&self.harness.subjects, case) {
             true => longest_wait(case, self.timeout),
-            false => Patience::new(self.timeout).for_size(case.program.size()),
+            false => full_time(self.timeout, case.program.size()),
         }
     }
 

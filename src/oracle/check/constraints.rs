@@ -4,7 +4,8 @@ use crate::ir::{Constraint, Function, Inst, Operand};
 use crate::oracle::Cause;
 use crate::target::{Loc, Machine, RegSet};
 
-type Complaint = (Cause, String);
+/// With the position of the operand to blame, among defs and uses.
+type Complaint = (Cause, Option<usize>, String);
 
 #[inline]
 pub fn check_move(machine: &Machine, to: Loc, from: Loc) -> Result<(), Complaint> {
@@ -17,14 +18,14 @@ pub fn check_move(machine: &Machine, to: Loc, from: Loc) -> Result<(), Complaint
         Some(_) => "these registers belong to different classes",
         None => "the slot does not have the size of this register",
     };
-    Err((Cause::IllegalMove, message.into()))
+    Err((Cause::IllegalMove, None, message.into()))
 }
 
 /// A constant load, or an `undef`.
 pub fn check_fill(machine: &Machine, to: Loc, is_constant: bool) -> Result<(), Complaint> {
     let is_allowed = if to.is_slot() { !is_constant } else { machine.classes_in(to) != 0 };
     let message =
-        || (Cause::IllegalMove, "a constant is loaded into a register, not a slot".into());
+        || (Cause::IllegalMove, None, "a constant is loaded into a register, not a slot".into());
     is_allowed.then_some(()).ok_or_else(message)
 }
 
@@ -37,7 +38,7 @@ pub fn check_inst(
     placed: &[Loc],
 ) -> Result<(), Complaint> {
     let (defs, uses) = placed.split_at(function.def_ids(inst).len());
-    for (operand, &loc) in function.operands(inst).iter().zip(placed) {
+    for (position, (operand, &loc)) in function.operands(inst).iter().zip(placed).enumerate() {
         let class = machine.class_index(function.type_of(operand.var));
         let is_of_class =
             (machine.classes_in(loc) >> class & 1 == 1) & (machine.scratch() & loc).is_empty();
@@ -49,6 +50,7 @@ pub fn check_inst(
         {
             return Err((
                 Cause::MisplacedOperand,
+                Some(position),
                 misplaced(function, machine, operand, loc, uses),
             ));
         }
@@ -78,7 +80,12 @@ fn check_defs(machine: &Machine, defs: &[Loc], clobbers: RegSet) -> Result<(), C
     let mut written = RegSet::EMPTY;
     let mut slots = smallvec::SmallVec::<[Loc; 4]>::new();
     let collision = |loc: Loc, with: &str| {
-        Err((Cause::CollidingDefs, format!("a result is in {}, {with}", machine.loc_name(loc))))
+        let position = defs.iter().rposition(|&def| def == loc);
+        Err((
+            Cause::CollidingDefs,
+            position,
+            format!("a result is in {}, {with}", machine.loc_name(loc)),
+        ))
     };
     for &loc in defs {
         match loc.reg() {

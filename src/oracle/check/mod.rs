@@ -22,6 +22,8 @@ pub struct Flaw {
     /// A block of the code, and a step of it; without a step, the block's end.
     pub block: usize,
     pub step: Option<usize>,
+    /// Of that step, counted over its defs and then its uses.
+    pub operand: Option<usize>,
     pub message: String,
 }
 

@@ -153,7 +153,8 @@ fn check_steps(claim @ Claim { function, code, .. }: Claim, block: usize) -> Res
     let (mut next, mut last) = (expected.next(), Loc::from(LAST_REGISTER));
     let has_constraints = claim.storage == Storage::Machine;
     for (step, id) in code.steps[ids.clone()].iter().zip(ids) {
-        let flaw = |(cause, message)| Flaw { cause, block, step: Some(id), message };
+        let flaw =
+            |(cause, operand, message)| Flaw { cause, block, step: Some(id), operand, message };
         if next.is_none() & source.is_some() {
             return Err(changed(block, Some(id), "this follows the block's terminator".into()));
         }
@@ -206,5 +207,5 @@ fn out_of_range() -> Flaw {
 }
 
 fn changed(block: usize, step: Option<usize>, message: String) -> Flaw {
-    Flaw { cause: Cause::ChangedProgram, block, step, message }
+    Flaw { cause: Cause::ChangedProgram, block, step, operand: None, message }
 }

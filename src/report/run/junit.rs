@@ -41,7 +41,7 @@ impl Run<'_> {
 
 fn test_case(group: &Group, mut status: TestCaseStatus) -> TestCase {
     status.set_message(headline(group));
-    let name = format!("{} {}, needs {}", group.failure.kind(), group.failure.cause, group.needs);
+    let name = format!("{} {}, needs {}", group.failure.kind(), group.failure.cause, group.needs());
     let mut case = TestCase::new(name, status);
     case.set_classname(group.allocator.as_str()).set_system_out(group.fixture.as_str());
     case.add_properties(

@@ -17,7 +17,7 @@ pub struct Run<'a> {
     pub repeat: String,
     /// The features that the cases could have.
     pub expected: Features,
-    /// The shards that are missing or unfinished.
+    /// Why it shows less than it was asked to, short of a breakdown.
     pub gaps: Vec<String>,
 }
 
@@ -27,7 +27,7 @@ impl Run<'_> {
         let breakdown = match &self.outcome.breakdown {
             Some(Breakdown::Unavailable(message)) => Some(message.clone()),
             Some(Breakdown::Bug { message, .. }) => Some(format!("a bug in splitcheck: {message}")),
-            None => (self.outcome.tally.cases == 0).then(|| "no case was judged".into()),
+            None => None,
         };
         breakdown.into_iter().chain(self.gaps.iter().cloned()).collect()
     }

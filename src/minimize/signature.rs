@@ -1,0 +1,168 @@
+//! Finds what all the failures of a bug have in common.
+//!
+//! A small case often has a call only because that causes a spill, or loses a parameter where any
+//! value would do. So it is edited at random, again and again, and a feature or a sign belongs to the
+//! bug only if every variant that still fails has it.
+
+use super::sketch::Sketch;
+use super::vary::vary;
+use super::{Failing, VARIANT_FUEL, without};
+use crate::analysis::features_of;
+use crate::generate::{Dice, Feature, Features};
+use crate::harness::{Case, Judge, Kind, Signs, Split};
+use crate::split::Layout;
+use serde::{Deserialize, Serialize};
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
+
+/// How many variants are judged at once.
+const BATCH: usize = 32;
+/// A variant may have this many instructions more than the small case.
+const GROWTH: usize = 24;
+/// Any variant may have these, since they are only other ways to the same pressure and moves.
+const PLAIN_MEANS: Features = Features::of(&[
+    Feature::Branches,
+    Feature::Copies,
+    Feature::ParallelCopies,
+    Feature::EmptyBlocks,
+]);
+
+/// The features of a failing case and the signs of its failure, or those that many share.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Signature {
+    pub needs: Features,
+    pub signs: Signs,
+}
+
+impl Signature {
+    /// The case's points must be explicit.
+    pub fn of(Failing { case, failure }: &Failing) -> Self {
+        Self { needs: features_in(case), signs: failure.signs.clone() }
+    }
+
+    pub fn includes(&self, other: &Self) -> bool {
+        (other.needs - self.needs).is_empty() && self.signs.includes(&other.signs)
+    }
+
+    /// What both have.
+    pub fn shared_with(&self, other: &Self) -> Self {
+        let mut shared = Self { needs: self.needs & other.needs, signs: self.signs.clone() };
+        shared.signs.keep_shared(&other.signs);
+        shared
+    }
+
+    /// Whether it has something that the failures of most other bugs often lack.
+    pub fn is_telling(&self) -> bool {
+        self.signs.telling().next().is_some() || !(self.needs - PLAIN_MEANS).is_empty()
+    }
+
+    /// `is_other_bug` tells the variants that have strayed to a bug that has its group already.
+    pub fn shared_by_variants(
+        small: &Failing,
+        judge: &mut dyn Judge,
+        is_other_bug: &mut dyn FnMut(&Failing) -> bool,
+        stop: &AtomicBool,
+    ) -> Self {
+        let own = Self::of(small);
+        let mut walk = Walk {
+            small,
+            shared: own.clone(),
+            failing: vec![(small.case.clone(), own)],
+            dice: Dice::new(0),
+        };
+        let allowed = features_in(&small.case)
+            | PLAIN_MEANS
+            | Feature::TerminatorRegisterDefs
+            | Feature::TerminatorDefs;
+        let mut in_vain = 0;
+        while in_vain < walk.patience() && !stop.load(Relaxed) {
+            let variants = (0..BATCH).filter_map(|_| walk.variant());
+            let variants: Vec<Case> =
+                variants.filter(|it| (features_in(it) - allowed).is_empty()).collect();
+            judge.prefetch(&variants);
+            let before = walk.shared.clone();
+            for case in variants {
+                let Some(failure) = judge.judge(&case).failure() else { continue };
+                let variant = Failing { case, failure };
+                if variant.failure.has_same_complaint(&small.failure) && !is_other_bug(&variant) {
+                    walk.take(variant);
+                }
+            }
+            in_vain = if walk.shared == before { in_vain + BATCH } else { 0 };
+        }
+        walk.signature()
+    }
+}
+
+fn has_points(case: &Case) -> bool {
+    matches!(&case.split, Split::Points(points) if !points.is_empty())
+}
+
+/// Adapter blocks at the end of a function put it out of order, too.
+pub fn features_in(case: &Case) -> Features {
+    let mut features = features_of(&case.program, &case.machine);
+    features.set(Feature::Layout, has_points(case) && case.layout == Layout::AtEnd);
+    features
+}
+
+struct Walk<'a> {
+    small: &'a Failing,
+    shared: Signature,
+    /// The variants that have failed, from which further ones are made.
+    failing: Vec<(Case, Signature)>,
+    dice: Dice,
+}
+
+impl Walk<'_> {
+    /// How many variants in a row may teach nothing.
+    fn patience(&self) -> usize {
+        let knob = |name: &str, default: usize| {
+            std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
+        };
+        match self.small.failure.is_in_code() {
+            true => knob("PAT", 2000),
+            false => 100 * (self.shared.needs - Feature::Large).iter().count(),
+        }
+    }
+
+    fn variant(&mut self) -> Option<Case> {
+        let Self { small, shared, failing, dice } = self;
+        let (base, _) = &failing[dice.below(failing.len())];
+        let mut case = base.clone();
+        for _ in 0..dice.between(1, 3) {
+            case = vary(Sketch::of(&case), dice).build(base)?;
+        }
+        // Each hang takes its time, so only a variant that can teach something is worth one.
+        let needs: Vec<Feature> = (shared.needs - Feature::Large).iter().collect();
+        if !needs.is_empty() && (small.failure.kind() == Kind::Hang || dice.one_in(3)) {
+            case = without(&case, dice.pick(&needs).into())?;
+        }
+        let is_small = case.program.size() <= small.case.program.size() + GROWTH;
+        is_small.then(|| Case { fuel: VARIANT_FUEL, is_hurried: true, ..case })
+    }
+
+    fn take(&mut self, variant: Failing) {
+        let signature = Signature::of(&variant);
+        self.shared = self.shared.shared_with(&signature);
+        self.failing.push((variant.case, signature));
+    }
+
+    /// A signature that tells nothing would hide every other bug. A few variants that strike twice,
+    /// or that show another bug, must not bring that about, so a sign that most have is enough.
+    fn signature(&self) -> Signature {
+        let all = || self.failing.iter().map(|(_, signature)| signature);
+        let having = |sign| all().filter(move |signature| signature.signs.has(sign));
+        let likeliest = self.small.failure.signs.telling().max_by_key(|&sign| having(sign).count());
+        let knob: usize = std::env::var("MOST").ok().and_then(|it| it.parse().ok()).unwrap_or(50);
+        let is_usual = |&sign: &_| 100 * having(sign).count() >= knob * self.failing.len();
+        let mut signature = match likeliest.filter(|_| !self.shared.is_telling()).filter(is_usual) {
+            Some(sign) => {
+                having(sign).fold(self.failing[0].1.clone(), |shared, it| shared.shared_with(it))
+            }
+            None => self.shared.clone(),
+        };
+        if signature.is_telling() {
+            signature.signs.drop_vague();
+        }
+        signature
+    }
+}

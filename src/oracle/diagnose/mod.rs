@@ -1,0 +1,268 @@
+//! Finds the write that destroyed a value, from the history of a forced run, and names the cause.
+//!
+//! Going back from the wrong read, moves that only pass the wrong value on are innocent. They end
+//! at a location that was filled for some other purpose. If that location had the expected value
+//! before, the write that took it out is guilty, and the cause is the kind of that write. If it never
+//! had, a move is missing, and the cause says where.
+
+mod edges;
+mod purpose;
+mod trail;
+
+pub use edges::{MissingCopy, back_edges};
+
+use super::Cause;
+use super::check::{Checker, Claim};
+use super::forced::{Assignment, Crossing, Effect, History, Reading, Token, Write};
+use crate::code::{Edit, Step, Storage};
+use crate::ir::{Block, Function, Inst};
+use crate::target::Loc;
+use edges::Edges;
+use purpose::serves_a_use;
+use rustc_hash::FxHashSet;
+use trail::{Carrier, Trail};
+
+/// A long loop makes the chain of carriers as long as the run.
+const SEARCHED_CARRIERS: usize = 64;
+
+#[derive(Clone, Copy, Debug)]
+pub enum Culprit {
+    /// This write destroyed the value, or put the wrong one in its place.
+    Write(Write),
+    Edge(MissingCopy),
+    /// Nothing ever put the value here.
+    Unfilled(Loc),
+}
+
+/// The write that took the expected value out of a location where the code then looked for it.
+#[derive(Clone, Copy, Debug)]
+pub struct Destruction {
+    pub write: Write,
+    /// Whether a later move of the same run reads that location.
+    pub is_too_early: bool,
+    /// The length of the cycle that those moves form, if they form one.
+    pub cycle: Option<usize>,
+    /// Whether nothing rightly reads what it wrote.
+    pub is_useless: bool,
+    /// Whether the step before it copied the value elsewhere.
+    pub follows_a_save: bool,
+}
+
+#[derive(Clone, Debug)]
+pub struct Diagnosis {
+    pub reading: Reading,
+    pub cause: Cause,
+    pub culprit: Culprit,
+    /// This is the culprit too, unless the value had been saved and an edge fails to bring it back.
+    pub destruction: Option<Destruction>,
+    /// Each write that took the value out of a location on the wrong one's way, guilty or not.
+    pub losses: Vec<Destruction>,
+    /// The write that made the wrong value, unless it is what the function started with.
+    pub source: Option<Write>,
+    /// The last write to the location that was read.
+    pub filled_by: Option<Write>,
+    /// The source blocks from the entry to the use.
+    pub path: Vec<Block>,
+    /// How the source made the expected value and then copied it, latest first.
+    pub names: Vec<Assignment>,
+    /// The edges that the value had to cross, and the instructions that it had to outlive.
+    pub crossings: Vec<Crossing>,
+    pub outlived: Vec<Inst>,
+    /// Whether the value found is an earlier one of a variable that has the expected one.
+    pub is_outdated: bool,
+}
+
+pub fn diagnose(
+    claim: Claim,
+    history: &History,
+    reading: Reading,
+    checker: &mut Checker,
+) -> Diagnosis {
+    let trail = &Trail::of(history, reading);
+    let inquiry = Inquiry::of(claim, trail);
+    let direct = inquiry.destruction(inquiry.innocent);
+    let since = direct.map_or(0, |direct| direct.write.time);
+    let edges = &mut Edges { claim, trail, checker, since };
+    let ((cause, culprit), destruction) = match direct {
+        Some(direct) => {
+            let missing = inquiry.missing_restore(direct.write, edges);
+            (missing.unwrap_or_else(|| inquiry.blame(direct)), Some(direct))
+        }
+        None => inquiry.never_arrived(edges),
+    };
+    let had_it = |name: &Assignment| {
+        history.assignments_before(name.var, name.time).iter().any(|it| it.token == reading.found)
+    };
+    let outlived = history.executed.iter().filter(|(time, _)| *time > trail.birth());
+    let blocks = history.crossings.iter().map(|edge| edge.to);
+    Diagnosis {
+        reading,
+        cause,
+        culprit,
+        destruction,
+        losses: (0..trail.carriers.len().min(SEARCHED_CARRIERS))
+            .filter_map(|at| inquiry.destruction(at))
+            .collect(),
+        source: trail.root().filled_by,
+        filled_by: trail.carriers[0].filled_by,
+        path: [Function::ENTRY].into_iter().chain(blocks).collect(),
+        names: trail.names.clone(),
+        crossings: trail.crossings().to_vec(),
+        outlived: outlived.map(|&(_, inst)| inst).collect(),
+        is_outdated: trail.names.iter().take(SEARCHED_CARRIERS).any(had_it),
+    }
+}
+
+type Blame = (Cause, Culprit);
+
+struct Inquiry<'a> {
+    claim: Claim<'a>,
+    trail: &'a Trail<'a>,
+    /// How many of the latest carriers were filled by moves that only passed the wrong value on.
+    innocent: usize,
+}
+
+impl<'a> Inquiry<'a> {
+    fn of(claim: Claim<'a>, trail: &'a Trail<'a>) -> Self {
+        let only_passes_on = |write: Write| {
+            matches!(write.effect, Effect::Move { .. })
+                && (write.new == Token::Nothing || !serves_a_use(claim, trail.history, write))
+        };
+        let carriers = trail.carriers.iter().take(SEARCHED_CARRIERS);
+        let innocent = carriers.take_while(|it| it.filled_by.is_some_and(only_passes_on)).count();
+        Self { claim, trail, innocent }
+    }
+
+    fn is_slot(&self, loc: Loc) -> bool {
+        loc.is_slot() && self.claim.storage == Storage::Machine
+    }
+
+    /// The carriers that moves of the same run filled, one from the other, from the one at `position`.
+    fn filled_in_run(&self, position: usize, run: u32) -> impl Iterator<Item = Write> {
+        let later = self.trail.carriers[..position].iter().rev();
+        later.map_while(move |carrier| carrier.filled_by.filter(|write| write.run == run))
+    }
+
+    /// How the carrier at `position` lost the value, if it did.
+    fn destruction(&self, position: usize) -> Option<Destruction> {
+        let write = self.trail.loss(&self.trail.carriers[position])?;
+        let is_edit = matches!(self.claim.code.steps[write.step], Step::Edit(_));
+        let readers = || self.filled_in_run(position, write.run).filter(|_| is_edit);
+        // An instruction empties the location of a result before it fills it.
+        let history = self.trail.history;
+        let mut writes = history.writes[&write.loc].iter().skip_while(|it| it.time < write.time);
+        let filling = writes.find(|it| it.new != Token::Nothing).filter(|it| it.step == write.step);
+        Some(Destruction {
+            write,
+            is_too_early: readers().next().is_some(),
+            cycle: readers().find_map(|reader| self.cycle(write, reader)),
+            follows_a_save: matches!(self.claim.code.steps[write.step.saturating_sub(1)], Step::Edit(Edit::Move { from, .. }) if from == write.loc),
+            is_useless: filling.is_some_and(|&it| !serves_a_use(self.claim, history, it)),
+        })
+    }
+
+    /// The number of values that take each other's places from `first` to `last`, if what `last`
+    /// overwrote leads round to what `first` wrote.
+    fn cycle(&self, first: Write, last: Write) -> Option<usize> {
+        let writes = self.trail.history.writes.values().flatten();
+        let between = writes.filter(|it| (first.time..last.time).contains(&it.time));
+        let mut displaced = rustc_hash::FxHashMap::<Token, Vec<Token>>::default();
+        between.for_each(|write| displaced.entry(write.new).or_default().push(write.old));
+        let (mut values, mut seen) = (vec![last.old], FxHashSet::from_iter([Token::Nothing]));
+        for length in 2.. {
+            values.retain(|&value| seen.insert(value));
+            if values.is_empty() || values.contains(&first.new) {
+                return (!values.is_empty()).then_some(length);
+            }
+            values = values.iter().filter_map(|it| displaced.get(it)).flatten().copied().collect();
+        }
+        None
+    }
+
+    fn blame(
+        &self,
+        Destruction { write, is_too_early, cycle, is_useless, .. }: Destruction,
+    ) -> Blame {
+        let Claim { function, code, .. } = self.claim;
+        let is_call = matches!(code.steps[write.step], Step::Inst { origin, .. } if function.op(origin).callee().is_some());
+        // A store and then a reload are no parallel copy, although they stand side by side.
+        let filled_in_run =
+            |carrier: &&Carrier| carrier.filled_by.is_some_and(|it| it.run == write.run);
+        let last_filled = self.trail.carriers.iter().find(filled_in_run);
+        let is_reload = self.is_slot(write.loc) && last_filled.is_some_and(|it| !it.loc.is_slot());
+        let cause = match write.effect {
+            Effect::Overlap => Cause::SlotReused,
+            _ if cycle.is_some() || (is_too_early && !is_reload) => Cause::CyclicCopy,
+            _ if self.is_slot(write.loc) => Cause::SlotReused,
+            _ if is_call => Cause::DestroyedByCall,
+            Effect::Constant if is_useless => Cause::WrongConstant,
+            Effect::Clobber => Cause::Clobbered,
+            Effect::Def | Effect::Undef => Cause::OverwrittenByDef,
+            Effect::Move { .. } | Effect::Constant => Cause::OverwrittenByMove,
+        };
+        (cause, Culprit::Write(write))
+    }
+
+    /// A register whose value was saved may serve for something else. The mistake is then on the
+    /// edge that does not bring the value back, if another edge into that block does.
+    fn missing_restore(&self, loss: Write, edges: &mut Edges) -> Option<Blame> {
+        let history = self.trail.history;
+        let is_saved_in = |loc: Loc| {
+            let last = history.writes_before(loc, loss.time).last();
+            last.is_some_and(|write| write.effect == Effect::Move { from: loss.loc })
+        };
+        let mut saves = self.trail.holders(loss.time).filter(|&loc| is_saved_in(loc)).peekable();
+        saves.peek().filter(|_| !self.is_slot(loss.loc))?;
+        let copy = edges.at_a_join().filter(|copy| copy.to == loss.loc)?;
+        saves.find(|&loc| history.held(loc, copy.edge.time) == self.trail.reading.expected)?;
+        Some(self.on_an_edge(copy, edges))
+    }
+
+    fn on_an_edge(&self, copy: MissingCopy, edges: &mut Edges) -> Blame {
+        match edges.stale_back_edge() {
+            Some(stale) => (Cause::StaleBackEdge, Culprit::Edge(stale)),
+            None if edges.after_passing_through().is_some() => {
+                (Cause::LostPassThrough, Culprit::Edge(copy))
+            }
+            None => (Cause::MissingMove, Culprit::Edge(copy)),
+        }
+    }
+
+    /// The value was never where the wrong one came from. The surest evidence comes first.
+    fn never_arrived(&self, edges: &mut Edges) -> (Blame, Option<Destruction>) {
+        let (trail, source) = (self.trail, &self.trail.carriers[self.innocent]);
+        // A result or a constant that nothing reads is moved for its own sake, not for this use.
+        let earliest_loss = || (0..self.innocent).rev().find_map(|at| self.destruction(at));
+        let is_newer = source.filled_by.is_some_and(|write| write.time > trail.birth());
+        let has_no_purpose = source.filled_by.filter(|&write| {
+            write.new != Token::Nothing && !serves_a_use(self.claim, trail.history, write)
+        });
+        let lost_in_slot = earliest_loss().filter(|it| self.is_slot(it.write.loc));
+        let is_dead_result = is_newer && has_no_purpose.is_some_and(|it| it.effect == Effect::Def);
+        let is_misplaced = is_dead_result || (is_newer && lost_in_slot.is_some());
+        if let Some(loss) = earliest_loss().filter(|_| is_misplaced) {
+            return (self.blame(loss), Some(loss));
+        }
+        if let Some(copy) = edges.stale_back_edge().or_else(|| edges.at_a_join()) {
+            return (self.on_an_edge(copy, edges), None);
+        }
+        if let Some(load) = has_no_purpose.filter(|write| write.effect == Effect::Constant) {
+            return ((Cause::WrongConstant, Culprit::Write(load)), None);
+        }
+        let awaited_in = trail.carrier_at(trail.birth() + 1);
+        let slot = trail.carriers[..=self.innocent].iter().rfind(|it| self.is_slot(it.loc));
+        if let Some(slot) =
+            slot.filter(|it| it.filled_by.is_none_or(|store| store.time < trail.birth()))
+        {
+            return ((Cause::NeverStored, Culprit::Unfilled(slot.loc)), None);
+        }
+        if let Some(loss) = earliest_loss() {
+            return (self.blame(loss), Some(loss));
+        }
+        let blame = match edges.last_chance().or_else(|| edges.after_passing_through()) {
+            Some(copy) => self.on_an_edge(copy, edges),
+            None => (Cause::MissingMove, Culprit::Unfilled(awaited_in)),
+        };
+        (blame, None)
+    }
+}
