@@ -5,6 +5,7 @@ splitcheck fuzz --allocator 'exec:python3 examples/allocator.py'
 
 import json
 import sys
+import traceback
 from typing import Any
 
 Json = dict[str, Any]
@@ -94,6 +95,16 @@ def allocate(function: Json, machine: Json) -> Json:
     return {"id": function["id"], "locations": locations, "edits": edits}
 
 
+def answer(function: Json, machine: Json) -> Json:
+    """Says where an exception was raised, so that two crashes are told apart."""
+    try:
+        return allocate(function, machine)
+    except Exception as error:
+        frame = traceback.extract_tb(error.__traceback__)[-1]
+        site = f"{frame.filename}:{frame.lineno}"
+        return {"id": function["id"], "crashed": repr(error), "site": site}
+
+
 def main() -> None:
     sys.stdin.readline()
     print(json.dumps({"protocol": 1, "without": UNSUPPORTED}), flush=True)
@@ -101,7 +112,7 @@ def main() -> None:
     for line in sys.stdin:
         request = json.loads(line)
         machine = request.get("machine", machine)
-        print(json.dumps(allocate(request, machine)), flush=True)
+        print(json.dumps(answer(request, machine)), flush=True)
 
 
 if __name__ == "__main__":

@@ -30,8 +30,7 @@ const IN_RUST: &[Way] = &[Linked, Splitter, Served];
 
 /// Who does what, and the kind, the cause and a part of the message of the finding.
 const MISBEHAVIOURS: &[(&[Way], &str, &str, &str)] = &[
-    (&[Linked, Splitter], "panic", "crash panic", "on purpose"),
-    (&[Served], "panic", "crash died", "on purpose"),
+    (IN_RUST, "panic", "crash panic", "on purpose"),
     (&[Python], "raise", "crash died", "ValueError: on purpose"),
     (IN_RUST, "abort", "crash died", "SIGABRT"),
     (IN_RUST, "overflow", "crash died", "overflowed"),
@@ -107,14 +106,42 @@ fn run_prints_only_what_the_program_does() {
     assert_eq!(ran.stdout, bench.scratch.read(example("out")));
 }
 
-fn a_failure_that_does_not_repeat_says_so(way: Way, deed: &str) {
-    let bench = Bench::new(way, deed);
-    let soak = "fuzz --seed 1 --cases 60 --jobs 1 --timeout 500ms";
-    let report = bench.run(&format!("{soak} --json")).exits(1).json();
+/// The subject misbehaves on its `LATE`th function, whatever that is.
+fn a_bug_in_kept_state_is_saved_with_the_functions_that_it_takes(way: Way, deed: &str) {
+    let mut bench = Bench::new(way, deed);
+    let report =
+        bench.run("fuzz --seed 1 --cases 30 --jobs 1 --timeout 500ms --json").exits(1).json();
     let [finding] = findings(&report) else { panic!("not one finding: {report:#}") };
-    assert_eq!((&finding["repeats"], &report["cases"]), (&false.into(), &60.into()));
-    assert!(bench.saved(finding).contains("@main"));
-    bench.run(soak).exits(1).says("does not fail when it is judged alone");
+    assert_eq!((&finding["repeats"], &report["cases"]), (&true.into(), &30.into()));
+    let saved = bench.saved(finding);
+    assert_eq!(saved.lines().filter(|line| line.starts_with('@')).count(), rogue::LATE, "{saved}");
+    assert_eq!(finding["instructions"], rogue::LATE, "{saved}");
+    bench.run("replay findings --timeout 500ms").exits(1).says("still fails as recorded");
+    bench.deeds = "nothing".into();
+    bench.run("replay findings").exits(0).says("no longer fails");
+}
+
+fn a_hang_is_minimized_although_the_first_answer_is_slow() {
+    let bench = Bench::new(Served, "sleep warm-up");
+    let report = bench.run("fuzz --seed 1 --first --jobs 1 --timeout 3s --json").exits(1).json();
+    let [finding] = findings(&report) else { panic!("not one finding: {report:#}") };
+    assert!(finding["instructions"].as_u64() <= Some(4), "{finding:#}");
+    assert!(bench.saved(finding).contains("[stack]"), "{finding:#}");
+}
+
+fn a_splitter_is_still_tested_behind_the_built_in_one() {
+    let report = rogue::suite("splitter forget").behind_splitter().jobs(1).soak(200);
+    assert!(report.is_err_and(|it| it.to_string().contains("the splitter")));
+}
+
+fn the_library_fails_a_subject_that_skips_too_much() {
+    let suite = rogue::suite("allocator decline").jobs(1);
+    let report = suite.soak(200).expect_err("it skips too many");
+    assert!(report.to_string().contains("more than the 10% allowed"), "{report}");
+    let mut tester = suite.tester().expect("the suite is sound");
+    let recipes = (0..2000u32).map(|number| splitcheck::Recipe::from_bytes(&number.to_le_bytes()));
+    assert!(recipes.into_iter().any(|recipe| tester.test(&recipe).is_err()));
+    suite.max_skipped(0.9).soak(200).expect("that many are allowed");
 }
 
 fn a_death_that_no_second_run_has_is_reported() {
@@ -123,6 +150,7 @@ fn a_death_that_no_second_run_has_is_reported() {
     let [finding] = findings(&report) else { panic!("not one finding: {report:#}") };
     assert_eq!((name_of(finding).as_str(), &finding["repeats"]), ("crash died", &false.into()));
     assert_eq!(report["cases"], 60);
+    bench.run("replay findings").exits(2).says("it never failed with a fresh subject");
 }
 
 fn a_death_in_the_minimizer_gets_its_own_case() {
@@ -237,7 +265,7 @@ fn trials() -> Vec<Trial> {
     for way in [Linked, Served] {
         add!(a_swap_bug_in_rust_is_named_and_fixed(way));
         for deed in ["late-panic", "late-abort", "late-sleep"] {
-            add!(a_failure_that_does_not_repeat_says_so(way, deed));
+            add!(a_bug_in_kept_state_is_saved_with_the_functions_that_it_takes(way, deed));
         }
         for name in ["INT", "TERM", "KILL"] {
             add!(a_signal_leaves_no_process(way, name));
@@ -249,6 +277,9 @@ fn trials() -> Vec<Trial> {
     for &way in IN_RUST {
         add!(misbehaviour_on_the_side_changes_no_report(way));
     }
+    add!(a_hang_is_minimized_although_the_first_answer_is_slow());
+    add!(a_splitter_is_still_tested_behind_the_built_in_one());
+    add!(the_library_fails_a_subject_that_skips_too_much());
     add!(run_prints_only_what_the_program_does());
     add!(a_death_that_no_second_run_has_is_reported());
     add!(a_death_in_the_minimizer_gets_its_own_case());

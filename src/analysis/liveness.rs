@@ -42,7 +42,24 @@ pub struct Liveness {
 }
 
 impl Liveness {
-    pub fn compute(&mut self, function: &Function, cfg: &Cfg, rules: &Rules) {
+    /// Whether more than `most` pairs of a block and a variable are live. It stops once it knows.
+    pub fn exceeds(function: &Function, most: usize) -> bool {
+        if function.block_count().saturating_mul(function.var_count()) <= most {
+            return false;
+        }
+        let (mut cfg, mut liveness, rules) = (Cfg::default(), Self::default(), Rules::default());
+        cfg.compute(function);
+        let mut count = 0;
+        liveness.prepare(function, &cfg, &rules).any(|word| {
+            liveness.solve(word, &cfg, &rules);
+            let found = liveness.found.drain(..);
+            count += found.map(|(_, (_, bits))| bits.count_ones() as usize).sum::<usize>();
+            count > most
+        })
+    }
+
+    /// Returns the words to solve.
+    fn prepare(&mut self, function: &Function, cfg: &Cfg, rules: &Rules) -> Range<usize> {
         let word_count = function.var_count().div_ceil(64);
         refill(&mut self.latest, word_count, usize::MAX);
         self.effects.clear();
@@ -50,7 +67,11 @@ impl Liveness {
         self.by_word.group(word_count, &self.effects);
         refill(&mut self.words, function.block_count(), Words::default());
         self.found.clear();
-        (0..word_count).for_each(|word| self.solve(word, cfg, rules));
+        0..word_count
+    }
+
+    pub fn compute(&mut self, function: &Function, cfg: &Cfg, rules: &Rules) {
+        self.prepare(function, cfg, rules).for_each(|word| self.solve(word, cfg, rules));
         self.by_block.group(function.block_count(), &self.found);
         self.live_in.fill(function.block_count(), |block, vars| {
             for &(word, mut bits) in &self.by_block[block] {

@@ -62,7 +62,7 @@ pub fn judge_case(
     loaded: &Loaded,
     case: &Case,
     is_first: bool,
-) -> Outcome<(String, Verdict, Cost)> {
+) -> Outcome<(String, Verdict, Exercised)> {
     let split = case.split.text(&case.program);
     let label = one_line(&format!("{}: {}, split {split}", loaded.name, case.allocator));
     let mut judge = session.judge_for(case);
@@ -77,7 +77,7 @@ pub fn judge_case(
         let diagnostic = judging.explain(case, &failure);
         judging.record(case, Recorded::new(failure), None, &diagnostic)?;
     }
-    Ok((label, verdict, exercised.executed))
+    Ok((label, verdict, exercised))
 }
 
 fn check_pipelines(
@@ -95,10 +95,10 @@ fn check_pipelines(
         false => session.cases(&document.case, pipeline)?,
     };
     for (position, case) in cases.iter().enumerate() {
-        if let (label, Verdict::Passed, cost) =
+        if let (label, Verdict::Passed, exercised) =
             judge_case(session, judging, loaded, case, position == 0)?
         {
-            judging.line(format_args!("{label}: {}", passed(case, cost)))?;
+            judging.line(format_args!("{label}: {}", passed(case, exercised.executed)))?;
         }
     }
     Ok(())

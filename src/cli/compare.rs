@@ -4,14 +4,16 @@ use super::args::{InputArgs, PipelineArgs};
 use super::check::judge_case;
 use super::judging::Judging;
 use super::session::{Outcome, Session};
-use crate::code::{Cost, FunctionCode};
+use crate::code::FunctionCode;
 use crate::fault::Faults;
 use crate::fixture::one_line;
-use crate::harness::{Case, Verdict};
+use crate::harness::{Case, Exercised, Verdict};
 use crate::oracle::{Halt, Runner};
 use crate::report::comparison::{Comparison, Measure, Trial};
 use crate::split::Policy;
 use std::path::PathBuf;
+
+const UNFINISHED: &str = "unfinished";
 
 #[derive(clap::Args)]
 #[command(after_help = "\
@@ -51,10 +53,14 @@ pub fn run(session: &Session, args: &CompareArgs) -> Outcome {
         let cases = session.cases(&loaded.document.case, &pipeline)?;
         let mut trials = Vec::new();
         for (case, split) in cases.iter().zip(pipeline.split.iter().cycle()) {
-            let (_, verdict, cost) =
+            let (_, verdict, exercised) =
                 judge_case(session, &mut judging, &loaded, case, trials.is_empty())?;
-            let measure = measure(session, case, &verdict, cost)?;
+            let measure = measure(session, case, &verdict, &exercised)?;
             trials.push(Trial { allocator: case.allocator.clone(), split: split.clone(), measure });
+        }
+        if trials.iter().any(|trial| matches!(trial.measure, Err(UNFINISHED))) {
+            let name = one_line(&loaded.name);
+            judging.gaps.push(format!("{name} has no cost, since a run stopped at a limit"));
         }
         let instructions = loaded.document.case.program.size();
         let splits = pipeline.split.len();
@@ -86,17 +92,19 @@ fn shorten_endless_runs(case: &mut Case) {
     }
 }
 
-/// Only code that passed is measured.
+/// Only code that passed is measured, and only by whole runs.
 fn measure(
     session: &Session,
     case: &Case,
     verdict: &Verdict,
-    executed: Cost,
+    exercised: &Exercised,
 ) -> Outcome<Result<Measure, &'static str>> {
     Ok(match verdict {
+        Verdict::Passed if exercised.met_limit => Err(UNFINISHED),
         Verdict::Passed => {
             let code = session.compile(case)?.pipeline.code;
-            Ok(Measure { executed, size: code.functions.iter().map(FunctionCode::size).sum() })
+            let size = code.functions.iter().map(FunctionCode::size).sum();
+            Ok(Measure { executed: exercised.executed, size })
         }
         Verdict::Failed(_) => Err("failed"),
         _ => Err("skipped"),

@@ -105,7 +105,7 @@ impl Harness {
             let verdict = Verdict::of(
                 case.trial(&self.pipeline.code),
                 self.rejection.insert(rejection),
-                is_split,
+                &self.pipeline.stages,
             );
             if matches!(verdict, Verdict::Failed(_)) && is_split {
                 // The split program shows its own mistake without the accidents of allocation.
@@ -130,7 +130,8 @@ impl Harness {
         let code = self.pipeline.split_code(case);
         let outcome = self.oracle.judge(case.trial(&code));
         self.blames_splitter = outcome.is_err();
-        outcome.map_err(|rejection| Verdict::of(case.trial(&code), &rejection, true))
+        outcome
+            .map_err(|rejection| Verdict::of(case.trial(&code), &rejection, &self.pipeline.stages))
     }
 
     /// Every function of a case, as its outside allocator gets them.

@@ -7,7 +7,7 @@ use super::verdict::{Exercise, Exercised, Failure, Verdict};
 use crate::adapter::{Reshaped, Reshaper, Subjects};
 use crate::allocate::builtin::{Algorithm, BuiltIn, Task};
 use crate::allocate::{Allocation, Allocator, Assembler, Input};
-use crate::analysis::{Analysis, Crossings, features_of};
+use crate::analysis::{Analysis, Crossings, Liveness, features_of};
 use crate::buffers::Recycled;
 use crate::code::{Code, FunctionCode, Overhead, Storage};
 use crate::fault::Rules;
@@ -19,6 +19,9 @@ use crate::validate::check_layout;
 
 /// The fuel of the run that tells `hot-cold` what is hot.
 const PROFILE_FUEL: u64 = 10_000_000;
+/// Every stage keeps something for each value that is live into a block.
+const MOST_LIVE: usize = 8_000_000;
+const LIVE_PER_INSTRUCTION: usize = 16;
 
 /// One function on its way through the pipeline.
 #[derive(Default)]
@@ -66,6 +69,19 @@ pub struct Pipeline {
 /// A fault of the allocator's analyses must not change what the splitter is told.
 fn rules_of_splitter(case: &Case) -> Rules {
     case.faults.of_splitter().rules()
+}
+
+fn check_size(case: &Case) -> Result<(), Verdict> {
+    let is_too_large = |function: &Function| {
+        Liveness::exceeds(function, MOST_LIVE + LIVE_PER_INSTRUCTION * function.inst_count())
+    };
+    match case.program.functions().find(|(_, function)| is_too_large(function)) {
+        Some((func, _)) => Err(Verdict::Skipped(format!(
+            "@{} is past the limit of 8 million values live into blocks, and 16 for each instruction",
+            case.program.name(func)
+        ))),
+        None => Ok(()),
+    }
 }
 
 impl Pipeline {
@@ -121,6 +137,7 @@ impl Pipeline {
     }
 
     pub fn split(&mut self, case: &Case, subjects: &Subjects) -> Result<(), Verdict> {
+        check_size(case)?;
         self.choose_points(case);
         let (rules, mut points) = (rules_of_splitter(case), &self.points[..]);
         for ((func, function), stage) in case.program.functions().zip(self.stages.iter_mut()) {
@@ -145,7 +162,10 @@ impl Pipeline {
                     layout: case.layout,
                     rules: &rules.split,
                 };
-                self.cutter.split(job, &mut stage.split);
+                self.cutter.split(job, &mut stage.split).map_err(|limit| {
+                    let name = case.program.name(func);
+                    Verdict::Skipped(format!("the split of @{name} {limit}; try `--split none`"))
+                })?;
             }
             if stage.is_split && self.names_splits {
                 let vars = (!own.is_empty()).then(|| self.cutter.var_names(function));

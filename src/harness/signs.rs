@@ -4,9 +4,10 @@
 //! Fixtures record them by name, so a name keeps its meaning. Nearly all say that something is there
 //! and not that it is absent, so a large case has the signs of the small one inside it.
 
+use super::pipeline::Stage;
 use crate::analysis::{Analysis, LiveSet, inst_features};
 use crate::code::{FunctionCode, Step, Storage};
-use crate::ir::{Constraint, Function, Inst, Op, Operand, Time};
+use crate::ir::{Constraint, Function, Inst, Op, Operand, Time, Var};
 use crate::oracle::{
     Culprit, Destruction, Diagnosis, Effect, Flaw, Rejection, Token, Trial, back_edges,
 };
@@ -35,10 +36,12 @@ pub struct Signs(BTreeSet<String>);
 impl Signs {
     /// The split program is wrong before it is allocated.
     pub const SPLITTER: &str = "splitter";
+    /// The allocator got a split program.
+    pub const AFTER_SPLIT: &str = "after-split";
     /// The function that fails is not the first that the subject got.
     pub const LATER_FUNCTION: &str = "later-function";
 
-    pub fn of(trial: Trial, rejection: &Rejection, is_split: bool) -> Self {
+    pub fn of(trial: Trial, rejection: &Rejection, stages: &[Stage]) -> Self {
         let func = match rejection {
             Rejection::Flawed(func, _) => *func,
             Rejection::WrongValue(wrong) => wrong.func,
@@ -46,10 +49,18 @@ impl Signs {
         };
         let (function, code) = (&trial.program[func], &trial.code.functions[func.index()]);
         let is_machine = trial.code.storage == Storage::Machine;
-        let mut notes =
-            Notes { function, code, machine: trial.machine, is_machine, signs: Self::default() };
+        let stage = &stages[func.index()];
+        let split = (is_machine && stage.is_split).then_some(&stage.split);
+        let mut notes = Notes {
+            function,
+            split,
+            code,
+            machine: trial.machine,
+            is_machine,
+            signs: Self::default(),
+        };
         notes.signs.0.extend((!is_machine).then(|| Self::SPLITTER.into()));
-        notes.signs.0.extend((is_machine && is_split).then(|| "after-split".into()));
+        notes.signs.0.extend(split.map(|_| Self::AFTER_SPLIT.into()));
         notes.signs.0.extend((func.index() > 0).then(|| Self::LATER_FUNCTION.into()));
         match rejection {
             Rejection::Flawed(_, flaw) => notes.flaw(flaw),
@@ -71,11 +82,20 @@ impl Signs {
         self.0
             .iter()
             .map(String::as_str)
-            .filter(|name| !VAGUE.contains(name) && !Self::is_complaint(name))
+            .filter(|name| !VAGUE.contains(name) && !Self::names_stage_or_rule(name))
     }
 
-    fn is_complaint(name: &str) -> bool {
-        name == Self::SPLITTER || name.starts_with("cause:")
+    pub fn is_telling(&self) -> bool {
+        self.telling().next().is_some()
+    }
+
+    fn names_stage_or_rule(name: &str) -> bool {
+        [Self::SPLITTER, Self::AFTER_SPLIT].contains(&name) || name.starts_with("cause:")
+    }
+
+    /// Whether they say anything beside the stage and the rule.
+    pub fn has_detail(&self) -> bool {
+        self.0.iter().any(|name| !Self::names_stage_or_rule(name))
     }
 
     pub fn drop_vague(&mut self) {
@@ -105,6 +125,8 @@ impl fmt::Display for Signs {
 
 struct Notes<'a> {
     function: &'a Function,
+    /// What the allocator got, if that is not the source.
+    split: Option<&'a Function>,
     code: &'a FunctionCode,
     machine: &'a Machine,
     is_machine: bool,
@@ -176,7 +198,6 @@ impl Notes<'_> {
 
     fn value(&mut self, Diagnosis { reading, names, .. }: &Diagnosis) {
         let function = self.function;
-        let mentions = |operands: &[Operand], var| operands.iter().any(|it| it.var == var);
         let [copies @ .., made] = &names[..] else { return };
         self.instruction("def", made.inst);
         for def in function.defs(made.inst).iter().filter(|def| def.var == made.var) {
@@ -194,11 +215,11 @@ impl Notes<'_> {
         // Each instruction that reads it on its way, with the name that it reads.
         let copying = copies.iter().filter_map(|copy| Some((copy.inst, copy.copied_from?)));
         let mut readers = copying.chain([(reading.inst, reading.var)]);
-        self.note(
-            "value",
-            "read-by-update",
-            readers.any(|(inst, var)| mentions(function.defs(inst), var)),
-        );
+        let is_updated = readers.any(|(inst, var)| mentions(function.defs(inst), var))
+            || self
+                .split
+                .is_some_and(|split| is_copied_to_itself(split, reading.inst, reading.use_index));
+        self.note("value", "read-by-update", is_updated);
     }
 
     fn path(&mut self, Diagnosis { crossings, outlived, names, reading, .. }: &Diagnosis) {
@@ -209,12 +230,12 @@ impl Notes<'_> {
             let is_back_edge = back_edges.contains(&(edge.from, edge.to));
             let later = names.partition_point(|name| name.time >= edge.time);
             let var = names[later.min(names.len() - 1)].var;
-            let mentions = |block| function.block_operands(block).iter().any(|it| it.var == var);
+            let is_named_in = |block| mentions(function.block_operands(block), var);
             self.note("path", "edge", true);
             self.note("path", "back-edge", is_back_edge);
             self.note("path", "third-successor", edge.successor >= 2);
             self.note("path", "twin-edge", successors[..edge.successor].contains(&edge.to));
-            self.note("path", "unmentioned", !mentions(edge.from) || !mentions(edge.to));
+            self.note("path", "unmentioned", !is_named_in(edge.from) || !is_named_in(edge.to));
         }
         let met: BTreeSet<Inst> =
             outlived.iter().copied().chain([reading.inst, names[names.len() - 1].inst]).collect();
@@ -259,11 +280,30 @@ impl Notes<'_> {
         self.note("write", "useless", is_useless);
         self.note("write", "after-save", follows_a_save);
         self.note("write", "result", write.effect == Effect::Def);
+        self.note(
+            "write",
+            "reload",
+            matches!(write.effect, Effect::Move { from } if from.is_slot()),
+        );
         match self.code.steps[write.step] {
             Step::Inst { origin, .. } => self.instruction("write", origin),
             _ => self.note("write", "edit", true),
         }
     }
+}
+
+fn mentions(operands: &[Operand], var: Var) -> bool {
+    operands.iter().any(|operand| operand.var == var)
+}
+
+/// Whether splitting added a copy that both reads and defines the variable of this use of the source.
+fn is_copied_to_itself(split: &Function, inst: Inst, use_index: usize) -> bool {
+    let Some(reader) = split.all_insts().find(|&it| split.origin(it) == Some(inst)) else {
+        return false;
+    };
+    let var = split.uses(reader)[use_index].var;
+    let mut added = split.all_insts().filter(|&it| split.origin(it).is_none());
+    added.any(|copy| mentions(split.defs(copy), var) && mentions(split.uses(copy), var))
 }
 
 /// Whether one of the instructions defines a variable that nothing reads.

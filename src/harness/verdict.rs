@@ -1,5 +1,6 @@
 //! What becomes of a case, and what it exercised.
 
+use super::pipeline::Stage;
 use super::signs::Signs;
 use crate::allocate::AllocError;
 use crate::code::Cost;
@@ -139,10 +140,10 @@ pub enum Verdict {
 
 impl Verdict {
     /// As `from`, with the signs of the failure.
-    pub fn of(trial: Trial, rejection: &Rejection, is_split: bool) -> Self {
+    pub fn of(trial: Trial, rejection: &Rejection, stages: &[Stage]) -> Self {
         match rejection.into() {
             Self::Failed(failure) => {
-                Failure { signs: Signs::of(trial, rejection, is_split), ..failure }.into()
+                Failure { signs: Signs::of(trial, rejection, stages), ..failure }.into()
             }
             other => other,
         }
@@ -202,6 +203,7 @@ impl From<&Rejection> for Verdict {
                 }
                 .into()
             }
+            Rejection::Undecided(reason) => Self::Skipped(reason.clone()),
             Rejection::Contradiction(message) => Self::Bug(message.clone()),
         }
     }

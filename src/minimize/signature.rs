@@ -16,6 +16,9 @@ use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 /// How many variants are judged at once.
 const BATCH: usize = 32;
+/// How many variants in a row may teach nothing: for code, and otherwise for each feature.
+const PATIENCE: usize = 2000;
+const PATIENCE_PER_FEATURE: usize = 100;
 /// A variant may have this many instructions more than the small case.
 const GROWTH: usize = 24;
 /// Any variant may have these, since they are only other ways to the same pressure and moves.
@@ -25,6 +28,10 @@ const PLAIN_MEANS: Features = Features::of(&[
     Feature::ParallelCopies,
     Feature::EmptyBlocks,
 ]);
+
+/// A variant may have these too: they are what becomes of a call that ends a block, without the call.
+const TERMINATOR_RESULTS: Features =
+    Features::of(&[Feature::TerminatorRegisterDefs, Feature::TerminatorDefs]);
 
 /// The features of a failing case and the signs of its failure, or those that many share.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -52,7 +59,7 @@ impl Signature {
 
     /// Whether it has something that the failures of most other bugs often lack.
     pub fn is_telling(&self) -> bool {
-        self.signs.telling().next().is_some() || !(self.needs - PLAIN_MEANS).is_empty()
+        self.signs.is_telling() || !(self.needs - PLAIN_MEANS).is_empty()
     }
 
     /// `is_other_bug` tells the variants that have strayed to a bug that has its group already.
@@ -69,10 +76,7 @@ impl Signature {
             failing: vec![(small.case.clone(), own)],
             dice: Dice::new(0),
         };
-        let allowed = features_in(&small.case)
-            | PLAIN_MEANS
-            | Feature::TerminatorRegisterDefs
-            | Feature::TerminatorDefs;
+        let allowed = features_in(&small.case) | PLAIN_MEANS | TERMINATOR_RESULTS;
         let mut in_vain = 0;
         while in_vain < walk.patience() && !stop.load(Relaxed) {
             let variants = (0..BATCH).filter_map(|_| walk.variant());
@@ -113,14 +117,10 @@ struct Walk<'a> {
 }
 
 impl Walk<'_> {
-    /// How many variants in a row may teach nothing.
     fn patience(&self) -> usize {
-        let knob = |name: &str, default: usize| {
-            std::env::var(name).ok().and_then(|it| it.parse().ok()).unwrap_or(default)
-        };
         match self.small.failure.is_in_code() {
-            true => knob("PAT", 2000),
-            false => 100 * (self.shared.needs - Feature::Large).iter().count(),
+            true => PATIENCE,
+            false => PATIENCE_PER_FEATURE * (self.shared.needs - Feature::Large).iter().count(),
         }
     }
 
@@ -146,22 +146,24 @@ impl Walk<'_> {
         self.failing.push((variant.case, signature));
     }
 
-    /// A signature that tells nothing would hide every other bug. A few variants that strike twice,
-    /// or that show another bug, must not bring that about, so a sign that most have is enough.
+    /// A few variants that strike twice, or that show another bug, must not cost the signature its
+    /// best sign, so it is enough that most have it. And one that tells nothing would hide every other
+    /// bug, so then any sign is better than none.
     fn signature(&self) -> Signature {
-        let all = || self.failing.iter().map(|(_, signature)| signature);
+        let (own, all) = (&self.failing[0].1, || self.failing.iter().map(|it| &it.1));
         let having = |sign| all().filter(move |signature| signature.signs.has(sign));
-        let likeliest = self.small.failure.signs.telling().max_by_key(|&sign| having(sign).count());
-        let knob: usize = std::env::var("MOST").ok().and_then(|it| it.parse().ok()).unwrap_or(50);
-        let is_usual = |&sign: &_| 100 * having(sign).count() >= knob * self.failing.len();
-        let mut signature = match likeliest.filter(|_| !self.shared.is_telling()).filter(is_usual) {
-            Some(sign) => {
-                having(sign).fold(self.failing[0].1.clone(), |shared, it| shared.shared_with(it))
+        let likeliest = own.signs.telling().max_by_key(|&sign| having(sign).count());
+        let is_usual = |sign| 2 * having(sign).count() >= self.failing.len();
+        let mut signature = match likeliest {
+            Some(sign) if is_usual(sign) || !self.shared.is_telling() => {
+                having(sign).fold(own.clone(), |shared, it| shared.shared_with(it))
             }
-            None => self.shared.clone(),
+            _ => self.shared.clone(),
         };
         if signature.is_telling() {
             signature.signs.drop_vague();
+        } else if !signature.signs.has_detail() {
+            signature.signs = own.signs.clone();
         }
         signature
     }

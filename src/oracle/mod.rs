@@ -23,13 +23,15 @@ use execute::Comparison;
 /// A real run that is longer than this is reported with the checker's path, not its own.
 const LONGEST_REPLAYED_RUN: u64 = 100_000;
 
-/// Why code is wrong.
+/// Why code is not accepted.
 #[derive(Clone, Debug)]
 pub enum Rejection {
     /// It names something that does not exist, so it cannot even be printed.
     Malformed(String),
     Flawed(Func, Flaw),
     WrongValue(Box<WrongValue>),
+    /// It is neither proved nor refuted, for this reason.
+    Undecided(String),
     /// The judges contradict each other, which is a bug in splitcheck.
     Contradiction(String),
 }
@@ -90,7 +92,7 @@ impl Oracle {
 
     /// The checker alone. `Ok(Some(_))` is a path on which it says that a use reads a wrong value.
     pub fn prove(&mut self, trial: Trial) -> Result<Option<(Func, Route)>, Rejection> {
-        let mut refuted = None;
+        let (mut refuted, mut undecided) = (None, None);
         for (func, _) in trial.program.functions() {
             match self.checker.check(trial.claim(func)) {
                 Ok(()) => {}
@@ -103,9 +105,16 @@ impl Oracle {
                     );
                 }
                 Err(Objection::WrongValue(route)) => refuted = refuted.or(Some((func, route))),
+                Err(Objection::Limit(limit)) => {
+                    let name = trial.program.name(func);
+                    undecided = Some(format!("the proof of @{name} is past the limit of {limit}"));
+                }
             }
         }
-        Ok(refuted)
+        match undecided {
+            Some(reason) if refuted.is_none() => Err(Rejection::Undecided(reason)),
+            _ => Ok(refuted),
+        }
     }
 
     /// Execution alone, of code that is not malformed: the first input that shows a difference.

@@ -130,7 +130,9 @@ impl Evidence<'_> {
             Rejection::Malformed(message) => {
                 return describe_failure(&Failure::new(Cause::MalformedAnswer, message));
             }
-            Rejection::Contradiction(message) => return Diagnostic::new(message),
+            Rejection::Undecided(message) | Rejection::Contradiction(message) => {
+                return Diagnostic::new(message);
+            }
             Rejection::Flawed(func, flaw) => {
                 let listed = &self.listing.functions[func.index()];
                 let span =

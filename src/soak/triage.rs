@@ -6,7 +6,7 @@
 use super::fresh::{Fresh, alone, reproduce};
 use super::group::Group;
 use crate::fixture::Pending;
-use crate::harness::{Case, Judge, Kind, Signs, Verdict};
+use crate::harness::{Case, Judge, Kind, Signs, Split, Verdict};
 use crate::minimize::{
     Failing, Signature, VARIANT_FUEL, minimize, minimize_to_any_cause, with_explicit_points,
     without,
@@ -37,21 +37,19 @@ pub fn attribute(mut failing: Failing, groups: &[Group], judge: &mut dyn Judge) 
         };
         tried.push(position);
         let needs = groups[position].needs();
-        if needs.is_empty() {
+        let needs_split = groups[position].has_sign(Signs::AFTER_SPLIT);
+        if needs.is_empty() && !needs_split {
             return Attribution::Known(position);
         }
         // A variant that is invalid, or that the subject declines, is not cured.
-        let Some(rest) = without(&failing.case, needs) else { continue };
-        match judge.judge(&Case {
-            fuel: rest.fuel.min(VARIANT_FUEL),
-            is_hurried: failing.case.is_hurried,
-            ..rest.clone()
-        }) {
+        let Some(mut rest) = without(&failing.case, needs) else { continue };
+        rest.is_hurried = failing.case.is_hurried;
+        if needs_split {
+            rest.split = Split::Points(Vec::new());
+        }
+        match judge.judge(&Case { fuel: rest.fuel.min(VARIANT_FUEL), ..rest.clone() }) {
             Verdict::Passed => return Attribution::Known(position),
-            Verdict::Failed(failure) => {
-                failing =
-                    Failing { case: Case { is_hurried: failing.case.is_hurried, ..rest }, failure }
-            }
+            Verdict::Failed(failure) => failing = Failing { case: rest, failure },
             _ => {}
         }
     }
@@ -144,13 +142,18 @@ impl<'a> Investigation<'a> {
             let Some(other) = group.signature.as_ref().filter(|_| !group.is_known) else {
                 continue;
             };
-            let has_same_signs = other.signs == own.signs && own.signs.telling().next().is_some();
+            let has_same_signs = other.signs == own.signs && own.signs.is_telling();
             let breaks_same_rule = small.failure.kind() == Kind::Constraint
                 && small.failure.cause == group.failure.cause;
             let is_related = small.failure.is_in_code()
                 && group.has_complaint(&small.case.allocator, &small.failure)
                 && (neighbours.contains(&position) || has_same_signs || breaks_same_rule);
-            if is_related && merged.shared_with(other).is_telling() {
+            // The walk left out the variants like that group's, so its own signature may lack a sign
+            // that the case has.
+            let direct = Signature::of(small).shared_with(other);
+            if is_related && merged == own && direct.signs.is_telling() {
+                merged = direct;
+            } else if is_related && merged.shared_with(other).is_telling() {
                 merged = merged.shared_with(other);
             }
         }

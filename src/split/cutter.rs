@@ -13,6 +13,13 @@ use std::hint::select_unpredictable;
 use std::ops::Range;
 
 const NONE: u32 = u32::MAX;
+/// Each costs an allocator some hundred bytes, and their number can be the square of the source's size.
+const MOST_COPIES: usize = 1_000_000;
+const COPIES_PER_INSTRUCTION: usize = 8;
+
+#[derive(Debug, thiserror::Error)]
+#[error("is past the limit of 1 million copies, and 8 for each instruction")]
+pub struct TooManyCopies;
 
 #[derive(Default)]
 pub struct Cutter {
@@ -51,7 +58,7 @@ pub struct Job<'a> {
 
 impl Cutter {
     /// Writes the split function to `out`, without its unreachable blocks.
-    pub fn split(&mut self, job: Job, out: &mut Function) {
+    pub fn split(&mut self, job: Job, out: &mut Function) -> Result<(), TooManyCopies> {
         let Job { function, analysis, .. } = job;
         self.pieces.reset(analysis.liveness.entry_count());
         self.piece_vars.clear();
@@ -85,11 +92,17 @@ impl Cutter {
                 inside.split_off(..count).unwrap_or_default()
             };
             take_before(function.first_inst(block));
-            self.cut_edges(job, block);
-            self.cut_block(job, block, take_before(function.terminator(block) + 1));
+            self.cut_edges(job, block)?;
+            self.cut_block(job, block, take_before(function.terminator(block) + 1))?;
         }
         self.copies.group(function.targets.len() + function.inst_count(), &self.found);
         self.write(job, out);
+        Ok(())
+    }
+
+    fn check_limit(&self, function: &Function) -> Result<(), TooManyCopies> {
+        let most = MOST_COPIES + COPIES_PER_INSTRUCTION * function.inst_count();
+        if self.found.len() > most { Err(TooManyCopies) } else { Ok(()) }
     }
 
     fn new_piece(&mut self, block: Block, var: Var) -> u32 {
@@ -115,7 +128,7 @@ impl Cutter {
         points.first().is_some_and(|point| point.var.is_none())
     }
 
-    fn cut_edges(&mut self, job: Job, from: Block) {
+    fn cut_edges(&mut self, job: Job, from: Block) -> Result<(), TooManyCopies> {
         let Job { function, analysis, .. } = job;
         for (successor, (edge, &to)) in
             function.edges(from).zip(function.successors(from)).enumerate()
@@ -147,11 +160,18 @@ impl Cutter {
                     self.found.push((edge, (entry as u32, exit)));
                 }
             }
+            self.check_limit(function)?;
         }
+        Ok(())
     }
 
     /// `points` are those before its instructions.
-    fn cut_block(&mut self, job: Job, block: Block, mut points: &[Point]) {
+    fn cut_block(
+        &mut self,
+        job: Job,
+        block: Block,
+        mut points: &[Point],
+    ) -> Result<(), TooManyCopies> {
         let Job { function, analysis, .. } = job;
         if !points.is_empty() {
             self.live.start_at_end(function, &analysis.liveness, block);
@@ -167,6 +187,7 @@ impl Cutter {
             let here;
             (points, here) = points.split_at(points.partition_point(|point| point.site < site));
             self.cut_before(function, block, cut, here);
+            self.check_limit(function)?;
         }
         self.assign_pieces(function, block, function.first_inst(block), end);
         for (entry, &var) in
@@ -175,6 +196,7 @@ impl Cutter {
             let first = self.piece(block, var);
             self.pieces.join(entry as u32, first);
         }
+        Ok(())
     }
 
     /// Gives the operands from those of `first` up to `end` their pieces, and returns their start.

@@ -4,5 +4,8 @@ mod checker;
 #[path = "../common/mod.rs"]
 mod common;
 mod corpus;
+mod findings;
 mod input;
+mod known;
+mod shortfalls;
 mod soak;

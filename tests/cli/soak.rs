@@ -146,7 +146,7 @@ fn a_signal_that_comes_twice_still_leaves_a_report_that_says_so() {
     std::io::BufReader::new(child.stderr.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
     let twice = format!("kill {0}; sleep 0.01; kill {0}", child.id());
     Ran::of(std::process::Command::new("sh").args(["-c", &twice]));
-    assert!(child.wait().unwrap().code().is_some());
+    assert_eq!(child.wait().unwrap().code(), Some(2));
     assert!(scratch.read("r.json").contains("the run was interrupted"));
     scratch.run("merge r.json").exits(2).says("was interrupted after");
 }

@@ -51,6 +51,13 @@ pub fn project(path: &str) -> String {
     format!("{}/{path}", env!("CARGO_MANIFEST_DIR"))
 }
 
+/// The options that test the example in Python, with these bugs in it.
+pub fn faulty(python: &str, bugs: &str) -> String {
+    let script = project("tests/subjects/faulty.py");
+    let command = format!("exec:{python} {} {bugs}", shell_words::quote(&script));
+    format!("--jobs 1 --allocator {}", shell_words::quote(&command))
+}
+
 /// An empty folder to work in, which goes away with the test.
 pub struct Scratch(tempfile::TempDir);
 

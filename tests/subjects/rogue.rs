@@ -12,6 +12,9 @@ pub const VARIABLE: &str = "SPLITCHECK_TEST_SUBJECT";
 /// A subject makes this file just before it hangs.
 pub const HANGING: &str = "hanging";
 
+/// A `late-` deed is done to this function, counted from 1.
+pub const LATE: usize = 20;
+
 /// Most deeds are done only to a function with such uses, so there is something to minimize.
 fn triggers(uses: &[Operand]) -> bool {
     uses.iter().any(|read| read.constraint == Constraint::Stack)
@@ -80,7 +83,10 @@ impl Rogue {
         self.calls += 1;
         for deed in &self.deeds {
             match deed.split_once('-') {
-                Some(("late", deed)) if self.calls == 40 => misbehave(deed),
+                Some(("late", deed)) if self.calls == LATE => misbehave(deed),
+                Some(("warm", "up")) if self.calls == 1 => {
+                    std::thread::sleep(Duration::from_millis(200))
+                }
                 Some(("always", deed)) => misbehave(deed),
                 Some(("once", deed)) if std::fs::File::create_new("done").is_ok() => {
                     misbehave(deed)
@@ -118,6 +124,7 @@ impl Allocator for Rogue {
             "prologue" => output.edit_before(Inst::new(0), edit),
             "block" => output.edit_on_edge(Block::from_raw(u32::MAX), 0, edit),
             "successor" => output.edit_on_edge(Block::new(0), usize::MAX, edit),
+            "decline" => return Err(AllocError::Unsupported("on purpose".into())),
             "refuse" => return Err(AllocError::Refused("on purpose".into())),
             _ => {}
         }

@@ -3,7 +3,7 @@
 use super::{cases, harness};
 use crate::fault::{FAULTS, Fault};
 use crate::fixture;
-use crate::harness::{Choices, Judge};
+use crate::harness::{Case, Choices, Judge, Verdict};
 use crate::minimize::{Failing, minimize};
 use std::sync::atomic::AtomicBool;
 
@@ -48,13 +48,8 @@ fn every_fault_minimizes_to_a_small_fixed_point_that_survives_its_text() {
             harness().judge(&case).failure().is_some_and(|it| it.is_like(&failing.failure)),
             "{text}"
         );
-        assert!(
-            harness()
-                .judge(&crate::harness::Case { faults: Default::default(), ..case.clone() })
-                .failure()
-                .is_none(),
-            "{text}"
-        );
+        let mended = Case { faults: Default::default(), ..case.clone() };
+        assert!(matches!(harness().judge(&mended), Verdict::Passed), "{text}");
         assert_eq!(fixture::print(&minimized(&Failing { case, ..small }).case, None, None), text);
         assert!(small.case.program.size() <= 15, "{text}");
         sizes.push(small.case.program.size());

@@ -12,7 +12,7 @@ use super::Cause;
 use crate::code::{FunctionCode, Step, Storage};
 use crate::ir::{Function, Inst, Var};
 use crate::target::{Loc, Machine};
-use prover::{Problem, Prover, Refutation};
+use prover::{Failure, Problem, Prover, Refutation};
 use structure::Structure;
 
 /// Something wrong with code that shows without following any value.
@@ -41,6 +41,8 @@ pub enum Objection {
     Flaw(Flaw),
     /// The use at the end of this route reads a wrong value.
     WrongValue(Route),
+    /// A proof would take more than this.
+    Limit(&'static str),
 }
 
 /// One function with its code.
@@ -77,7 +79,10 @@ impl Checker {
     pub fn check(&mut self, claim: Claim) -> Result<(), Objection> {
         self.structure.check(claim).map_err(Objection::Flaw)?;
         let proof = self.prover.prove(claim.problem(&self.structure));
-        proof.map_err(|refutation| Objection::WrongValue(route(claim, refutation)))
+        proof.map_err(|failure| match failure {
+            Failure::Refuted(refutation) => Objection::WrongValue(route(claim, refutation)),
+            Failure::Limit(limit) => Objection::Limit(limit),
+        })
     }
 
     /// Whether some other edge than the one from `except` into a block of the code brings `var` in

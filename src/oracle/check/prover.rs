@@ -26,6 +26,11 @@ use std::collections::BTreeSet;
 
 /// Going over all blocks needs no bookkeeping, and most proofs are done within this many rounds.
 const SWEEPS: usize = 8;
+/// The most needs that are kept at the starts of blocks, beside [`ALLOWANCE`] for each step of the code.
+const MOST_FACTS: usize = 16_000_000;
+/// The most steps that are gone over again after those rounds, beside the same.
+const MOST_REVISITS: usize = 50_000_000;
+const ALLOWANCE: usize = 16;
 const NIL: u32 = u32::MAX;
 /// Marks a tag that is the position of a use in the code's locations, and not a fact.
 const FROM_USE: u32 = 1 << 31;
@@ -66,6 +71,16 @@ pub struct Refutation {
     pub location: usize,
 }
 
+/// Why there is no proof.
+pub enum Failure<T> {
+    Refuted(T),
+    /// It would take more than this.
+    Limit(&'static str),
+}
+
+/// A need that cannot be met, and the block where that shows.
+type Breach = (u32, Broken);
+
 #[derive(Default)]
 pub struct Prover {
     needs: Needs,
@@ -75,21 +90,25 @@ pub struct Prover {
 }
 
 impl Prover {
-    pub fn prove(&mut self, problem: Problem) -> Result<(), Refutation> {
-        if self.solve(problem, None).is_ok() {
-            return Ok(());
+    pub fn prove(&mut self, problem: Problem) -> Result<(), Failure<Refutation>> {
+        // The path is read from the facts, so the second time every block must leave some.
+        let outcome = match self.solve(problem, None) {
+            Err(Failure::Refuted(_)) => self.solve(Problem { is_chained: &[], ..problem }, None),
+            other => other,
+        };
+        outcome.map_err(|failure| match failure {
+            Failure::Refuted(breach) => Failure::Refuted(self.trace(breach)),
+            Failure::Limit(limit) => Failure::Limit(limit),
+        })
+    }
+
+    fn trace(&self, (block, Broken(mut tag)): Breach) -> Refutation {
+        let mut blocks = vec![block];
+        while tag & FROM_USE == 0 {
+            blocks.push(self.facts[tag as usize].block);
+            tag = self.facts[tag as usize].need.tag;
         }
-        // The path is read from the facts, so this time every block must leave some.
-        self.solve(Problem { is_chained: &[], ..problem }, None).map_err(
-            |(block, Broken(mut tag))| {
-                let mut blocks = vec![block];
-                while tag & FROM_USE == 0 {
-                    blocks.push(self.facts[tag as usize].block);
-                    tag = self.facts[tag as usize].need.tag;
-                }
-                Refutation { blocks, location: (tag - FROM_USE) as usize }
-            },
-        )
+        Refutation { blocks, location: (tag - FROM_USE) as usize }
     }
 
     /// Whether `loc` holds `var` at the end of a block of the code, on every path.
@@ -104,7 +123,7 @@ impl Prover {
         &mut self,
         problem: Problem,
         question: Option<(u32, Need)>,
-    ) -> Result<(), (u32, Broken)> {
+    ) -> Result<(), Failure<Breach>> {
         let last_alias = problem.last_location.with_cells(2).aliases().last();
         self.needs
             .prepare(last_alias.unwrap_or(problem.last_location), problem.function.var_count());
@@ -129,7 +148,7 @@ impl Prover {
                 self.walk(problem, block, is_first_visit && question.is_none());
                 has_needs = problem.is_chained.get(position) == Some(&true);
                 if !has_needs {
-                    self.record(block).map_err(|broken| (block, broken))?;
+                    self.leave(problem, block)?;
                 }
             }
             if self.facts.len() == known {
@@ -141,7 +160,7 @@ impl Prover {
 
     /// For needs that go round many loops, one after another.
     #[cold]
-    fn finish_by_worklist(&mut self, problem: Problem) -> Result<(), (u32, Broken)> {
+    fn finish_by_worklist(&mut self, problem: Problem) -> Result<(), Failure<Breach>> {
         let mut predecessors = vec![Vec::new(); problem.code.blocks.len()];
         for (position, &block) in problem.postorder.iter().enumerate() {
             problem
@@ -151,12 +170,18 @@ impl Prover {
                 .for_each(|&to| predecessors[to as usize].push(position));
         }
         let (mut pending, mut next) = (BTreeSet::from_iter(0..problem.postorder.len()), 0);
+        let mut steps_left = MOST_REVISITS + ALLOWANCE * problem.code.steps.len();
         while let Some(&position) = pending.range(next..).next().or(pending.first()) {
             pending.remove(&position);
             let (block, known) = (problem.postorder[position], self.facts.len());
             if self.gather(problem.code, block) {
+                let source = problem.code.blocks[block as usize].origin;
+                let steps = problem.code.step_ids(block as usize).len()
+                    + source.map_or(0, |source| problem.function.insts(source).count());
+                steps_left = (steps_left.checked_sub(steps))
+                    .ok_or(Failure::Limit("50 million steps round its loops"))?;
                 self.walk(problem, block, false);
-                self.record(block).map_err(|broken| (block, broken))?;
+                self.leave(problem, block)?;
             }
             if self.facts.len() > known {
                 pending.extend(&predecessors[block as usize]);
@@ -181,6 +206,15 @@ impl Prover {
             }
         }
         any
+    }
+
+    #[inline]
+    fn leave(&mut self, problem: Problem, block: u32) -> Result<(), Failure<Breach>> {
+        self.record(block).map_err(|broken| Failure::Refuted((block, broken)))?;
+        if self.facts.len() > MOST_FACTS + ALLOWANCE * problem.code.steps.len() {
+            return Err(Failure::Limit("16 million values at the starts of its blocks"));
+        }
+        Ok(())
     }
 
     /// Keeps the open needs that the start of this block did not have yet.

@@ -80,7 +80,7 @@ pub fn diagnose(
 ) -> Diagnosis {
     let trail = &Trail::of(history, reading);
     let inquiry = Inquiry::of(claim, trail);
-    let direct = inquiry.destruction(inquiry.innocent);
+    let direct = inquiry.broken_cycle().or_else(|| inquiry.destruction(inquiry.innocent));
     let since = direct.map_or(0, |direct| direct.write.time);
     let edges = &mut Edges { claim, trail, checker, since };
     let ((cause, culprit), destruction) = match direct {
@@ -137,26 +137,34 @@ impl<'a> Inquiry<'a> {
         loc.is_slot() && self.claim.storage == Storage::Machine
     }
 
-    /// The carriers that moves of the same run filled, one from the other, from the one at `position`.
-    fn filled_in_run(&self, position: usize, run: u32) -> impl Iterator<Item = Write> {
-        let later = self.trail.carriers[..position].iter().rev();
-        later.map_while(move |carrier| carrier.filled_by.filter(|write| write.run == run))
+    /// A cycle that is lowered wrongly is guilty even if the value that it moves is never read.
+    fn broken_cycle(&self) -> Option<Destruction> {
+        (0..self.innocent)
+            .rev()
+            .filter_map(|at| self.destruction(at))
+            .find(|loss| loss.cycle.is_some())
     }
 
     /// How the carrier at `position` lost the value, if it did.
     fn destruction(&self, position: usize) -> Option<Destruction> {
+        let (history, steps) = (self.trail.history, &self.claim.code.steps);
         let write = self.trail.loss(&self.trail.carriers[position])?;
-        let is_edit = matches!(self.claim.code.steps[write.step], Step::Edit(_));
-        let readers = || self.filled_in_run(position, write.run).filter(|_| is_edit);
+        let is_edit = matches!(steps[write.step], Step::Edit(_));
+        let is_later_in_run = |it: &Write| is_edit && it.run == write.run && it.time > write.time;
+        let cycle = (history.writes.values().flatten())
+            .filter(|it| is_later_in_run(it) && it.effect == Effect::Move { from: write.loc })
+            .filter_map(|&reader| self.cycle(write, reader))
+            .min();
+        let handed_on = self.trail.carriers[..position].last().and_then(|next| next.filled_by);
         // An instruction empties the location of a result before it fills it.
-        let history = self.trail.history;
         let mut writes = history.writes[&write.loc].iter().skip_while(|it| it.time < write.time);
         let filling = writes.find(|it| it.new != Token::Nothing).filter(|it| it.step == write.step);
+        let previous = steps[write.step.saturating_sub(1)];
         Some(Destruction {
             write,
-            is_too_early: readers().next().is_some(),
-            cycle: readers().find_map(|reader| self.cycle(write, reader)),
-            follows_a_save: matches!(self.claim.code.steps[write.step.saturating_sub(1)], Step::Edit(Edit::Move { from, .. }) if from == write.loc),
+            is_too_early: cycle.is_some() || handed_on.as_ref().is_some_and(is_later_in_run),
+            cycle,
+            follows_a_save: matches!(previous, Step::Edit(Edit::Move { from, .. }) if from == write.loc),
             is_useless: filling.is_some_and(|&it| !serves_a_use(self.claim, history, it)),
         })
     }

@@ -166,7 +166,9 @@ impl Guilt {
                 }
                 Some(guilt)
             }
-            Rejection::Malformed(..) | Rejection::Contradiction(_) => None,
+            Rejection::Malformed(..) | Rejection::Undecided(_) | Rejection::Contradiction(_) => {
+                None
+            }
         }
     }
 }

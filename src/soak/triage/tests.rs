@@ -1,26 +1,27 @@
 //! Soaks of subjects whose bugs are exactly known.
 
-use super::load_known;
-use super::{Attribution, Failing, Recorded, attribute};
+use super::{Attribution, attribute};
 use crate::fault::Faults;
 use crate::fixture::Folder;
 use crate::generate::Feature::{self, *};
 use crate::generate::Features;
 use crate::harness::tests::{harness, mix};
 use crate::harness::{Case, Choices, Exercised, Failure, Judge, Split, Verdict};
-use crate::minimize::features_in;
-use crate::oracle::Cause::{self, MissingMove, NeverStored};
-use crate::soak::{Group, Hooks, Outcome, Soak};
+use crate::minimize::{Failing, Signature};
+use crate::oracle::Cause::{self, MissingMove, Refusal};
+use crate::soak::{Group, Hooks, Outcome, Soak, replay_known};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
 const CASES: u64 = 1500;
 
-/// A case with all these features fails with this cause.
-type Bug = (&'static [Feature], Cause);
+/// A case with all these features fails with this cause and message.
+type Bug = (&'static [Feature], Cause, &'static str);
 
-const FREQUENT: Bug = (&[Loops], MissingMove);
-const RARE: Bug = (&[SeveralTies, ColdBlocks], MissingMove);
+const FREQUENT: Bug = (&[Loops], Refusal, "no");
+const RARE: Bug = (&[SeveralTies, ColdBlocks], Refusal, "no");
+/// The message of a bug that stands for skipping such cases.
+const SKIPS: &str = "skips";
 
 struct Buggy {
     /// The first that fits hides the others.
@@ -31,9 +32,13 @@ struct Buggy {
 impl Judge for Buggy {
     fn judge(&mut self, case: &Case) -> Verdict {
         self.judged.fetch_add(1, Relaxed);
-        let features = features_in(case);
-        let bug = self.bugs.iter().find(|bug| (Features::of(bug.0) - features).is_empty());
-        bug.map_or(Verdict::Passed, |bug| Failure::new(bug.1, "made up").into())
+        let failing = Failing { case: case.clone(), failure: Failure::new(Refusal, "") };
+        let features = Signature::of(&failing).needs;
+        match self.bugs.iter().find(|bug| (Features::of(bug.0) - features).is_empty()) {
+            Some((_, _, SKIPS)) => Verdict::Skipped(SKIPS.into()),
+            Some(&(_, cause, message)) => Failure::new(cause, message).into(),
+            None => Verdict::Passed,
+        }
     }
 
     fn exercised(&self) -> Exercised {
@@ -65,7 +70,16 @@ fn run(soak: Soak, bugs: &'static [Bug], groups: Vec<Group>) -> (Outcome, u64) {
 }
 
 fn leaves(outcome: &Outcome) -> Vec<Features> {
-    outcome.findings().map(|group| group.needs.leaves()).collect()
+    outcome.findings().map(|group| group.needs().leaves()).collect()
+}
+
+fn known_in(folder: &tempfile::TempDir, bugs: &'static [Bug]) -> Vec<Group> {
+    let judge = |_: &Case| Box::new(Buggy { bugs, judged: Arc::default() }) as Box<dyn Judge>;
+    replay_known(&[folder.path().into()], &soak().mix, &judge).expect("they are valid").groups
+}
+
+fn saving_in(folder: &tempfile::TempDir) -> Soak {
+    soak().saving_in(Folder::new(folder.path()).ok())
 }
 
 #[test]
@@ -80,29 +94,58 @@ fn a_rare_bug_is_found_beside_a_frequent_one_with_the_same_cause() {
 #[test]
 fn a_known_bug_is_counted_and_hides_no_other() {
     let folder = tempfile::tempdir().expect("a temporary folder");
-    run(Soak { folder: Folder::new(folder.path()).ok(), ..soak() }, &[FREQUENT], Vec::new());
-    let known = || load_known(folder.path()).expect("the fixtures are valid");
+    run(saving_in(&folder), &[FREQUENT], Vec::new());
+    let known = || known_in(&folder, &[FREQUENT]);
     let (alone, _) = run(soak(), &[FREQUENT], known());
     assert!(leaves(&alone).is_empty() && alone.groups[0].occurrences > CASES / 3);
     assert_eq!(leaves(&run(soak(), &[FREQUENT, RARE], known()).0), [Features::of(RARE.0)]);
 }
 
 #[test]
-fn a_bug_in_every_case_hides_no_other_cause() {
-    let (outcome, _) = run(soak(), &[(&[Loops], NeverStored), (&[], MissingMove)], Vec::new());
-    assert_eq!(outcome.findings().count(), 2);
+fn a_bug_in_every_case_hides_none_in_other_words_or_of_another_kind() {
+    let bugs: &[Bug] = &[
+        (&[Loops], Refusal, "out of registers"),
+        (&[Calls], MissingMove, "no"),
+        (&[], Refusal, "no"),
+    ];
+    assert_eq!(run(soak(), bugs, Vec::new()).0.findings().count(), 3);
+}
+
+#[test]
+fn numbers_and_operands_in_a_message_make_no_new_group() {
+    let bugs: &[Bug] = &[
+        (&[Loops], Refusal, "no register for v3 in `add` (block one)"),
+        (&[], Refusal, "no register for v12 in `mix` (block two)"),
+    ];
+    assert_eq!(leaves(&run(soak(), bugs, Vec::new()).0), [Features::NONE]);
+}
+
+#[test]
+fn a_variant_that_is_skipped_is_not_cured() {
+    let folder = tempfile::tempdir().expect("a temporary folder");
+    run(saving_in(&folder), &[FREQUENT], Vec::new());
+    let mut cases = (0..).map(|ordinal| soak().case(ordinal));
+    let failing = cases.find_map(|case| {
+        let failure = Buggy { bugs: &[FREQUENT], judged: Arc::default() }.judge(&case).failure()?;
+        Some(Failing { case, failure })
+    });
+    let is_known = |bugs| {
+        let (known, judge) = (known_in(&folder, bugs), &mut Buggy { bugs, judged: Arc::default() });
+        matches!(attribute(failing.clone().unwrap(), &known, judge), Attribution::Known(_))
+    };
+    assert!(is_known(&[FREQUENT]) && !is_known(&[FREQUENT, (&[], Refusal, SKIPS)]));
 }
 
 #[test]
 fn a_group_with_fewer_features_takes_in_an_earlier_one() {
     let folder = tempfile::tempdir().expect("a temporary folder");
-    let saving = || Soak { folder: Folder::new(folder.path()).ok(), ..soak() };
-    let (first, _) = run(saving(), &[(&[Layout, Loops], NeverStored)], Vec::new());
-    let (second, _) = run(saving(), &[(&[Layout], MissingMove)], first.groups);
+    let (first, _) = run(saving_in(&folder), &[(&[Layout, Loops], Refusal, "no")], Vec::new());
+    let wider: &[Bug] = &[(&[Layout], Refusal, "no")];
+    let (second, _) = run(saving_in(&folder), wider, first.groups);
     assert_eq!(leaves(&second), [Layout.into()]);
     assert_eq!((second.groups[0].merged_into, second.groups[0].occurrences), (Some(1), 0));
-    let saved = load_known(folder.path()).expect("the fixtures are valid");
-    assert_eq!(Vec::from_iter(saved.iter().map(|group| group.needs)), [Layout.into()]);
+    let saved = known_in(&folder, wider);
+    assert_eq!(Vec::from_iter(saved.iter().map(Group::needs)), [Layout.into()]);
 }
 
 #[test]
@@ -126,19 +169,6 @@ fn a_fault_of_the_splitter_makes_one_group_with_its_name() {
         let outcome = soak.run(Outcome::default(), &hooks).expect("it runs");
         assert_eq!(Vec::from_iter(outcome.findings().map(|it| it.failure.cause.name())), [name]);
     }
-}
-
-#[test]
-fn a_symptom_that_merely_also_fits_hides_no_swap_bug() {
-    let (case, mut judge) = (soak().case(0), crate::harness::tests::harness());
-    let slots =
-        Recorded { failure: Failure::new(Cause::SlotReused, ""), needs: Some(Features::NONE) };
-    let known = [Group::recorded(String::new(), &case, slots)];
-    let failure = Failure { also: vec![Cause::SlotReused], ..Failure::new(Cause::CyclicCopy, "") };
-    assert!(matches!(
-        attribute(Failing { case, failure }, &known, &mut judge),
-        Attribution::New(_)
-    ));
 }
 
 #[test]
