@@ -1,6 +1,6 @@
 //! Runs an [`Image`]. A run can be paused and resumed, so that two can go in step.
 
-use super::heap::{self, HEAP_LIMIT, Heap, TURNOVER_LIMIT};
+use super::heap::{self, HEAP_LIMIT, Heap};
 use super::image::{Action, General, Image};
 use super::meaning::{Printed, Trap, binary, mixed, stir, unary};
 use crate::code::{Cost, Overhead};
@@ -35,10 +35,10 @@ pub enum Limit {
         "calls nest deeper than the limit of {DEPTH_LIMIT} (or {STACK_LIMIT} values in all frames); is the recursion endless?"
     )]
     Depth,
-    #[error(
-        "the heap is past its limit of {HEAP_LIMIT} values at once, as many allocations, or {TURNOVER_LIMIT} values in all; is a loop endless?"
-    )]
+    #[error("the heap is past its limit of {HEAP_LIMIT} values at once; is a loop endless?")]
     Heap,
+    #[error("billions of allocations have used up all distinct pointers; is a loop endless?")]
+    Pointers,
     #[error("the output is past its limit of {} values; is a loop endless?", OUTPUT_LIMIT / 2)]
     Output,
 }
@@ -123,6 +123,11 @@ impl Engine {
 
     pub fn cost(&self) -> Cost {
         Cost { counts: std::array::from_fn(|kind| self.costs[kind]) }
+    }
+
+    /// The site of an `alloc` whose memory is not freed.
+    pub fn leak(&self) -> Option<u32> {
+        self.heap.leak()
     }
 
     /// Forgets the output so far, which still counts towards the limit.
@@ -288,7 +293,7 @@ impl Engine {
             Op::Const(bits) => define(0, bits),
             Op::Binary(op) => define(0, binary(op, values[0], values[1])?),
             Op::Unary(op) => define(0, unary(op, values[0])?),
-            Op::Alloc => define(0, self.heap.allocate(values[0])?),
+            Op::Alloc => define(0, self.heap.allocate(values[0], general.site)?),
             Op::PointerAdd => define(0, heap::offset(values[0], values[1])),
             Op::Load => match *self.heap.cell(values[0])? {
                 Cell { bits, defined: true } => define(0, bits),
@@ -350,6 +355,10 @@ impl Engine {
         let caller = self.callers.pop().ok_or(Halt::Finished)?;
         let (call, result) =
             (&image.generals[caller.general as usize], self.values.first().copied());
+        let is_void = |callee: Func| image.routines[callee.index()].is_void;
+        if result.is_some() && call.op.callee().is_some_and(is_void) {
+            return Err(Trap::ResultOfVoid.into());
+        }
         self.cells.truncate(self.base);
         (self.base, self.pc) = (caller.base, caller.pc);
         if let Some(&def) = image.defs(call).first() {

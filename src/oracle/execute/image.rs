@@ -85,6 +85,8 @@ pub struct Routine {
     pub frame_size: u32,
     pub first_site: u32,
     pub first_edge: u32,
+    /// Whether it is an error for it to return a value to a caller.
+    pub is_void: bool,
 }
 
 #[derive(Default)]
@@ -244,7 +246,7 @@ impl Image {
         for (func, function) in program.functions() {
             self.block_starts.clear();
             let (entry, first_edge) = (self.actions.len() as u32, self.edges.len() as u32);
-            let routine = Routine { entry, frame_size: 0, first_site, first_edge };
+            let routine = Routine { entry, frame_size: 0, first_site, first_edge, is_void: false };
             let frame_size = load_function(self, func, function, routine) as u32 + 1;
             self.routines.push(Routine { frame_size, ..routine });
             first_site += function.inst_count() as u32;

@@ -20,6 +20,10 @@ pub enum Trap {
     UnwrittenMemory,
     #[error("the function ends here without returning a value")]
     NoResult,
+    #[error("this returns a value from a void function; write the function's result type")]
+    ResultOfVoid,
+    #[error("memory that this allocates is not freed when the program ends")]
+    Leak,
 }
 
 #[inline]

@@ -14,6 +14,7 @@ use crate::ir::{Func, Program};
 use crate::target::Machine;
 use engine::{Engine, Observer};
 use image::Image;
+use meaning::Trap;
 use std::io::{self, Write};
 
 /// Instructions between looks at a run: few enough that two traces stay in the cache, and that a
@@ -44,7 +45,13 @@ impl Runner {
         self.image.load_code(program, machine, code);
     }
 
-    /// Runs `main`, and writes what it prints as it goes.
+    /// Makes it an error for a function of what is loaded to return a value to a caller.
+    pub fn declare_void(&mut self, func: Func) {
+        self.image.routines[func.index()].is_void = true;
+    }
+
+    /// Runs `main`, and writes what it prints as it goes. Only here is a leak an error: it says
+    /// nothing about an allocator, and the minimizer must be free to delete a `free`.
     pub fn run(&mut self, inputs: &[u64], fuel: u64, out: &mut impl Write) -> io::Result<Ending> {
         self.engine.start(&self.image, inputs);
         loop {
@@ -52,8 +59,11 @@ impl Runner {
             self.engine.output.iter().try_for_each(|printed| printed.write(out))?;
             self.engine.drain_output();
             if halt != Halt::OutOfFuel || self.engine.effort() >= fuel {
-                let (Engine { site, steps, .. }, cost) = (&self.engine, self.engine.cost());
-                return Ok(Ending { halt, at: self.image.locate(*site), steps: *steps, cost });
+                let leak = (halt == Halt::Finished).then(|| self.engine.leak()).flatten();
+                let (halt, site) =
+                    leak.map_or((halt, self.engine.site), |it| (Trap::Leak.into(), it));
+                let (steps, cost) = (self.engine.steps, self.engine.cost());
+                return Ok(Ending { halt, at: self.image.locate(site), steps, cost });
             }
         }
     }
