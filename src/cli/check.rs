@@ -3,7 +3,7 @@
 use super::args::CheckArgs;
 use super::judging::Judging;
 use super::output::note;
-use super::session::{Loaded, Outcome, Session, display_name};
+use super::session::{Loaded, Outcome, Session, display_name, gather};
 use crate::analysis::Analysis;
 use crate::code::{Cost, Storage};
 use crate::fixture::{Recorded, one_line, read_text};
@@ -12,7 +12,7 @@ use crate::ir::Function;
 use crate::oracle::{Cause, Oracle};
 use crate::report::explain::Renaming;
 use crate::report::{Diagnostic, Evidence, cost_text, describe_failure};
-use crate::text::{CodeError, parse_code};
+use crate::text::{CodeError, Source, check_split, parse_code};
 use serde_json::{Map, Value, json};
 use std::path::Path;
 
@@ -118,6 +118,25 @@ fn show_tables(judging: &Judging, case: &Case, splits: &[Function]) -> Outcome<V
     Ok(functions.into())
 }
 
+/// Reports a text that is not code for the program at all. It has no tables to show.
+fn refuse(
+    judging: &mut Judging,
+    case: &Case,
+    source: &Source,
+    error: CodeError,
+) -> Outcome<Map<String, Value>> {
+    let error = match error {
+        CodeError::Unreadable(error) => return Err(source.locate(error).into()),
+        CodeError::Foreign(error) => error,
+    };
+    let failure = Failure::new(Cause::ChangedProgram, &error.message);
+    let diagnostic =
+        Diagnostic { id: describe_failure(&failure).id, ..source.locate(error).into() };
+    judging.count(&case.allocator, case, &failure.clone().into(), &Exercised::default())?;
+    judging.record(case, Recorded { failure, needs: None }, None, &diagnostic)?;
+    Ok(Map::new())
+}
+
 fn check_own(
     judging: &mut Judging,
     loaded: &Loaded,
@@ -126,22 +145,23 @@ fn check_own(
 ) -> Outcome<Map<String, Value>> {
     let (name, text) = (display_name(path), read_text(path)?);
     let case = &Case { allocator: name.clone(), ..loaded.document.case.clone() };
-    let written = match parse_code(&text, &case.program, &case.machine, storage) {
+    let source = match storage {
+        Storage::Machine => Source::verbatim(name.clone(), text),
+        Storage::Variables => gather(path, text)?,
+    };
+    let written = match parse_code(source.text(), &case.program, &case.machine, storage) {
         Ok(written) => written,
-        Err(CodeError::Unreadable(error)) => {
-            return Err(Diagnostic::in_text(error, &text, &name).into());
-        }
-        Err(CodeError::Foreign(error)) => {
-            let failure = Failure::new(Cause::ChangedProgram, &error.message);
-            let id = describe_failure(&failure).id;
-            let diagnostic = Diagnostic { id, ..Diagnostic::in_text(error, &text, &name) };
-            judging.count(&name, case, &failure.clone().into(), &Exercised::default())?;
-            judging.record(case, Recorded { failure, needs: None }, None, &diagnostic)?;
-            return Ok(Map::new());
-        }
+        Err(error) => return refuse(judging, case, &source, error),
     };
     let mut oracle = Oracle::default();
     let rejection = oracle.judge(case.trial(&written.code)).err();
+    if storage == Storage::Variables
+        && rejection.is_none()
+        && let Err(error) =
+            check_split(&written, (&case.program, &loaded.document.source_map), &case.machine)
+    {
+        return refuse(judging, case, &source, error);
+    }
     let (verdict, mut exercised) =
         (rejection.as_ref().map_or(Verdict::Passed, Verdict::from), Exercised::default());
     exercised.add_runs(&case.program, &oracle.endings);
@@ -158,9 +178,13 @@ fn check_own(
         ))?,
         None => judging.line(format_args!("{name}: passed"))?,
         Some((rejection, failure)) => {
-            let diagnostic =
-                Evidence { case, code: &written.code, listing: &written.listing, origin: &name }
-                    .describe(&rejection);
+            let diagnostic = Evidence {
+                case,
+                code: &written.code,
+                listing: &written.listing,
+                origin: &source.text_name(),
+            }
+            .describe(&rejection);
             judging.record(case, Recorded { failure, needs: None }, None, &diagnostic)?;
         }
     }

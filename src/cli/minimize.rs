@@ -3,7 +3,7 @@
 use super::args::{MinimizeArgs, PipelineArgs, ShapeArgs};
 use super::fuzz::interrupt_flag;
 use super::output::{emit, note};
-use super::session::{Outcome, Session, Status, display_name};
+use super::session::{Outcome, Session, Status};
 use crate::fixture::{Folder, decode, read_bytes};
 use crate::generate::Recipe;
 use crate::harness::{Case, Mix, Verdict};
@@ -12,6 +12,7 @@ use crate::report::explain_group;
 use crate::soak::investigate;
 use crate::spelling::counted;
 use crate::suite::FAULT_VARIABLE;
+use crate::text::is_json;
 
 pub fn run(session: &Session, args: &MinimizeArgs) -> Outcome {
     let folder = args.out.as_deref().map(Folder::new).transpose()?;
@@ -62,7 +63,8 @@ pub fn run(session: &Session, args: &MinimizeArgs) -> Outcome {
 fn cases(session: &Session, args: &MinimizeArgs) -> Outcome<Vec<Case>> {
     let bytes = read_bytes(&args.file)?;
     let text = decode(&bytes);
-    if args.file.extension().is_none() && !text.contains("@main") {
+    let is_program = text.contains("@main") || (is_json(&text) && text.contains("\"functions\""));
+    if args.file.extension().is_none() && !is_program {
         // An artifact means what it meant to the fuzz target, which takes its fault from here.
         let mut fault = args.pipeline.fault.clone();
         if fault.is_empty() {
@@ -75,7 +77,6 @@ fn cases(session: &Session, args: &MinimizeArgs) -> Outcome<Vec<Case>> {
         )?;
         return Ok(vec![Mix::new(choices, &session.subjects)?.case(&Recipe::from_bytes(&bytes))]);
     }
-    let document =
-        session.parse(display_name(&args.file), text, &args.pipeline, &args.input)?.document;
+    let document = session.load_text(&args.file, text, &args.pipeline, &args.input)?.document;
     session.cases_of(&document, &args.pipeline)
 }

@@ -39,6 +39,10 @@ pub fn run(session: &Session, args: &RunArgs) -> Outcome {
         runner.load_code(&case.program, &case.machine, &harness.pipeline.code);
         on_machine = (!is_proved).then_some(case);
     }
+    let source_map = &loaded.document.source_map;
+    for (func, _) in base.program.functions().filter(|it| source_map.is_void(it.0)) {
+        runner.declare_void(func);
+    }
     let mut out = BufWriter::new(io::stdout().lock());
     let ran = runner
         .run(inputs, args.input.steps.unwrap_or(DEFAULT_STEPS), &mut out)
@@ -50,7 +54,7 @@ pub fn run(session: &Session, args: &RunArgs) -> Outcome {
     match ending {
         None | Some(Ending { halt: Halt::Finished, .. }) => Ok(Status::Clean),
         Some(ending) => {
-            let span = loaded.document.source_map.span(ending.at.0, ending.at.1);
+            let span = source_map.span(ending.at.0, ending.at.1);
             Err(loaded.error(TextError { message: ending.describe(&base.program), span }))
         }
     }

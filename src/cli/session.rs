@@ -12,7 +12,7 @@ use crate::report::Diagnostic;
 use crate::spelling::unknown;
 use crate::split::Policy;
 use crate::target::{Machine, PRESETS};
-use crate::text::{TextError, parse_inputs};
+use crate::text::{Source, SourceError, TextError, parse_inputs};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -43,6 +43,18 @@ impl Error {
 impl From<Diagnostic> for Error {
     fn from(diagnostic: Diagnostic) -> Self {
         Self { status: Status::BadInput, diagnostic: Box::new(diagnostic) }
+    }
+}
+
+impl From<SourceError> for Diagnostic {
+    fn from(SourceError { name, text, error }: SourceError) -> Self {
+        Self::in_text(error, &text, name)
+    }
+}
+
+impl From<SourceError> for Error {
+    fn from(error: SourceError) -> Self {
+        Diagnostic::from(error).into()
     }
 }
 
@@ -79,18 +91,29 @@ pub type Outcome<T = Status> = Result<T, Error>;
 /// A file that has been read and parsed.
 pub struct Loaded {
     pub name: String,
-    pub text: String,
+    source: Source,
     pub document: Document,
 }
 
 impl Loaded {
     pub fn error(&self, error: TextError) -> Error {
-        Diagnostic::in_text(error, &self.text, &self.name).into()
+        self.source.locate(error).into()
     }
 }
 
 pub fn display_name(path: &Path) -> String {
     if path == Path::new("-") { "<standard input>".into() } else { path.display().to_string() }
+}
+
+/// The program that was read from `path`, with what it imports. A fixture has to replay anywhere,
+/// so it imports nothing.
+pub fn gather(path: &Path, text: String) -> Outcome<Source> {
+    if fixture::is_fixture(&text) {
+        return Ok(Source::verbatim(display_name(path), text));
+    }
+    // A file that is named `-` is not standard input.
+    let read = |path: &Path| read_text(&Path::new(".").join(path));
+    Ok(Source::gather(display_name(path), path, text, read)?)
 }
 
 pub struct Session {
@@ -205,9 +228,21 @@ impl Session {
     }
 
     pub fn load(&self, path: &Path, pipeline: &PipelineArgs, input: &InputArgs) -> Outcome<Loaded> {
-        self.parse(display_name(path), read_text(path)?, pipeline, input)
+        self.load_text(path, read_text(path)?, pipeline, input)
     }
 
+    /// As `load`, for a file that has been read.
+    pub fn load_text(
+        &self,
+        path: &Path,
+        text: String,
+        pipeline: &PipelineArgs,
+        input: &InputArgs,
+    ) -> Outcome<Loaded> {
+        self.parse_source(display_name(path), gather(path, text)?, pipeline, input)
+    }
+
+    /// For text that stands alone, as a fixture does.
     pub fn parse(
         &self,
         name: String,
@@ -215,23 +250,34 @@ impl Session {
         pipeline: &PipelineArgs,
         input: &InputArgs,
     ) -> Outcome<Loaded> {
+        self.parse_source(name.clone(), Source::verbatim(name, text), pipeline, input)
+    }
+
+    fn parse_source(
+        &self,
+        name: String,
+        source: Source,
+        pipeline: &PipelineArgs,
+        input: &InputArgs,
+    ) -> Outcome<Loaded> {
+        let text = source.text();
         let machine = match self.machine(pipeline.machine.as_deref())? {
             // A fixture knows its machine better than the suite's default does.
-            _ if pipeline.machine.is_none() && fixture::is_fixture(&text) => None,
+            _ if pipeline.machine.is_none() && fixture::is_fixture(text) => None,
             Some(MachineChoice::Fixed(machine)) => Some(machine),
             Some(MachineChoice::Random) if pipeline.machine.is_some() => {
                 return Err("`--machine random` is for generated programs".into());
             }
             _ => None,
         };
-        let mut document = fixture::parse(&text, machine.as_ref())
-            .map_err(|error| Diagnostic::in_text(error, &text, &name))?;
+        let mut document =
+            fixture::parse(text, machine.as_ref()).map_err(|error| source.locate(error))?;
         if !input.args.is_empty() {
             document.case.inputs = vec![parse_inputs(document.case.program.main(), &input.args)?];
             document.has_inputs = true;
         }
         document.case.fuel = input.steps.unwrap_or(document.case.fuel);
-        Ok(Loaded { name, text, document })
+        Ok(Loaded { name, source, document })
     }
 
     /// The program under each allocator and split that is asked for. By default those are all

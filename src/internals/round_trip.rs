@@ -8,7 +8,11 @@ use crate::harness::{Case, Harness, Judge, Split, Verdict};
 use crate::oracle::{Oracle, Rejection};
 use crate::report::{Diagnostic, Evidence, explain_failure};
 use crate::split::Policy;
-use crate::text::{CodeError, Listing, TextError, parse_code, parse_program, print_program};
+use crate::text::{
+    CodeError, Listing, Source, SourceError, TextError, check_split, parse_code, parse_program,
+    print_program,
+};
+use std::path::Path;
 use std::sync::{Arc, LazyLock};
 
 const FUEL: u64 = 300;
@@ -26,15 +30,28 @@ fn or_shown<T>(outcome: Result<T, TextError>, text: &str) -> Option<T> {
     outcome.map_err(show).ok()
 }
 
-fn read(text: &str) -> Option<Document> {
-    let mut document = or_shown(fixture::parse(text, None), text)?;
+fn with_little_fuel(mut document: Document) -> Document {
     document.case.fuel = FUEL;
-    Some(document)
+    document
+}
+
+fn read(text: &str) -> Option<Document> {
+    or_shown(fixture::parse(text, None), text).map(with_little_fuel)
+}
+
+/// As `read`, but it may be JSON. Nothing can be imported.
+fn read_any_form(written: &str) -> Option<Document> {
+    let read_nothing = |_: &Path| Err("there are no files".into());
+    let source = Source::gather("input".into(), Path::new(""), written.into(), read_nothing);
+    let document = source.and_then(|source| {
+        fixture::parse(source.text(), None).map_err(|error| source.locate(error))
+    });
+    or_shown(document.map_err(|SourceError { error, .. }| error), written).map(with_little_fuel)
 }
 
 /// A valid program also has to pass, fully split, under each built-in allocator.
 pub fn read_program(bytes: &[u8]) {
-    let Some(Document { case, .. }) = read(&decode(bytes)) else { return };
+    let Some(Document { case, .. }) = read_any_form(&decode(bytes)) else { return };
     let printed = print_program(&case.program, &case.machine);
     let (again, _) = parse_program(&printed, &case.machine)
         .unwrap_or_else(|error| panic!("{error} in:\n{printed}"));
@@ -64,12 +81,11 @@ fn assert_passes_as_text(case: &Case, Listing { text, .. }: &Listing) {
 pub fn read_code(bytes: &[u8]) {
     let text = decode(bytes);
     let Some((source, text)) = text.split_once(DIVIDER) else { return };
-    let Some(Document { case, .. }) = &read(source) else { return };
+    let Some(Document { case, source_map, .. }) = &read(source) else { return };
+    let placed = |(CodeError::Unreadable(error) | CodeError::Foreign(error))| error;
     for storage in [Storage::Machine, Storage::Variables] {
         let parsed = parse_code(text, &case.program, &case.machine, storage);
-        let parsed =
-            parsed.map_err(|(CodeError::Unreadable(error) | CodeError::Foreign(error))| error);
-        let Some(written) = or_shown(parsed, text) else { continue };
+        let Some(written) = or_shown(parsed.map_err(placed), text) else { continue };
         let (code, listing) = (&written.code, &written.listing);
         match Oracle::default().judge(case.trial(code)) {
             Err(Rejection::Contradiction(message)) => panic!("{message}"),
@@ -81,7 +97,10 @@ pub fn read_code(bytes: &[u8]) {
             Ok(()) if storage == Storage::Machine => {
                 assert_passes_as_text(case, &Listing::of(&case.program, &case.machine, code))
             }
-            Ok(()) => {}
+            Ok(()) => {
+                let checked = check_split(&written, (&case.program, source_map), &case.machine);
+                or_shown(checked.map_err(placed), text);
+            }
         }
     }
 }
@@ -109,6 +128,7 @@ mod tests {
     use super::*;
     use crate::generate::Dice;
     use crate::harness::tests::{cases, harness, on_random_machines};
+    use crate::text::Printer;
 
     /// Deletes, repeats or replaces a few words.
     fn garbled(text: &str, dice: &mut Dice) -> String {
@@ -138,5 +158,47 @@ mod tests {
             read_code(format!("{text}{DIVIDER}{}", garbled(&code, &mut dice)).as_bytes());
         }
         assert!((60..240).contains(&accepted), "{accepted}");
+    }
+
+    #[test]
+    fn garbled_json_and_ssa_are_refused_or_survive_the_round_trip() {
+        let json = r#"{ "functions": [ { "name": "main", "args": [ { "name": "größe 1", "type": "int" } ],
+            "instrs": [ { "op": "const", "dest": "c", "type": "char", "value": "é" },
+            { "op": "alloc", "dest": "p", "type": { "ptr": "char" }, "args": [ "größe 1" ] },
+            { "label": "l" }, { "op": "store", "args": [ "p", "c" ] },
+            { "op": "call", "funcs": [ "main" ], "args": [ "größe 1" ] },
+            { "op": "jmp", "labels": [ "l" ] } ] } ] }"#;
+        let ssa = "@main(c: bool) { u: int = undef; set x u; set y u; .head: x: int = get; \
+            y = get; z = mix c; set x y; set y z; br c .head .done; .done: print y; }";
+        let mut dice = Dice::new(2);
+        for text in [json, ssa] {
+            let mut accepted = 0;
+            for _ in 0..1000 {
+                let changed = garbled(text, &mut dice);
+                accepted += usize::from(read_any_form(&changed).is_some());
+                read_program(changed.as_bytes());
+            }
+            assert!((200..800).contains(&accepted), "{accepted}");
+        }
+    }
+
+    #[test]
+    fn the_text_of_a_right_split_passes_as_a_program() {
+        let mut harness = harness();
+        harness.pipeline.names_splits = true;
+        for case in cases(on_random_machines(), 11).take(500) {
+            assert!(harness.compile(&case).is_ok());
+            let (program, machine) = (&case.program, &case.machine);
+            let stages = program.functions().zip(harness.pipeline.stages.iter());
+            let text = String::from_iter(stages.map(|((func, source), stage)| {
+                Printer { program, function: stage.result(source).0, machine }.function(func)
+            }));
+            let source = (program, &Default::default());
+            let written = parse_code(&text, program, machine, Storage::Variables)
+                .and_then(|it| check_split(&it, source, machine).map(|()| it))
+                .unwrap_or_else(|error| panic!("{error} in:\n{text}"));
+            let outcome = Oracle::default().judge(case.trial(&written.code));
+            outcome.unwrap_or_else(|rejection| panic!("{rejection:?} for:\n{text}"));
+        }
     }
 }

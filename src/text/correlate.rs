@@ -3,12 +3,12 @@
 //! Functions and blocks are matched by name, and instructions by their order within a block. What
 //! comes out is only a claim, which the checker verifies.
 
-use super::TextError;
-use super::constants::Constants;
+use super::constants::{Constants, RELOAD, has_attributes};
 use super::listing::{FunctionListing, Listing};
-use super::parse::{Dialect, Parsed, Syntax, parse};
+use super::parse::{Dialect, NO_COPIES, Parsed, Syntax, parse};
+use super::{SourceMap, TextError};
 use crate::code::{Code, Edit, FunctionCode, Overhead, Storage};
-use crate::ir::{Block, Func, Function, Inst, Op, Operand, Program, Type, attribute_count};
+use crate::ir::{Block, Func, Function, Inst, Op, Operand, Program, Type};
 use crate::spelling::unknown;
 use crate::target::{Loc, Machine};
 use rustc_hash::FxHashMap;
@@ -19,6 +19,8 @@ pub struct Written {
     pub listing: Listing,
     /// Each function as it was written, in the source's order, with the origins that were matched.
     pub functions: Vec<Function>,
+    /// Where the instructions of `functions` stand.
+    pub(super) places: SourceMap,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -38,7 +40,7 @@ pub fn parse_code(
     storage: Storage,
 ) -> Result<Written, CodeError> {
     let dialect = if storage == Storage::Machine { Dialect::TargetCode } else { Dialect::Program };
-    let Parsed { program: theirs, syntax } = parse(text, machine, dialect)?;
+    let Parsed { program: theirs, syntax, .. } = parse(text, machine, dialect)?;
     let source_ids: FxHashMap<String, Func> =
         source.functions().map(|(func, _)| (source.name(func).into(), func)).collect();
     let (mut as_source, mut as_theirs) = (Vec::new(), vec![None; source.functions.len()]);
@@ -58,7 +60,7 @@ pub fn parse_code(
         as_theirs[id.index()] = Some(func);
     }
     let mut listing = Listing { text: text.into(), functions: Vec::new() };
-    let (mut codes, mut functions) = (Vec::new(), Vec::new());
+    let (mut codes, mut functions, mut places) = (Vec::new(), Vec::new(), SourceMap::default());
     for (func, function) in source.functions() {
         let Some(their_id) = as_theirs[func.index()] else {
             let end = text.trim_end().len();
@@ -85,8 +87,9 @@ pub fn parse_code(
         codes.push(code);
         listing.functions.push(listed);
         functions.push(matched);
+        places.spans.push(spans.inst_spans);
     }
-    Ok(Written { code: Code { functions: codes.into(), storage }, listing, functions })
+    Ok(Written { code: Code { functions: codes.into(), storage }, listing, functions, places })
 }
 
 #[derive(Clone, Copy)]
@@ -117,6 +120,11 @@ impl Reader<'_> {
     fn mnemonic(&self, inst: Inst) -> &str {
         let statement = &self.text[self.syntax.inst_spans[inst.index()].clone()];
         statement.split_once('=').and_then(|(_, rest)| rest.split_whitespace().next()).unwrap_or("")
+    }
+
+    /// Whether a statement of target code runs a `const` of the source.
+    fn is_source_const(&self, inst: Inst) -> bool {
+        matches!(shape(self.theirs, inst), (Op::Const(_), 1, 0)) && self.mnemonic(inst) != RELOAD
     }
 
     /// Their blocks from the first to the one with the entry's label, if only jumps lead there.
@@ -152,6 +160,16 @@ impl Reader<'_> {
         is_reachable
     }
 
+    /// For each variable of a split, whether only `undef` writes it, which then does nothing.
+    fn only_declared(&self) -> Vec<bool> {
+        let theirs = self.theirs;
+        let mut is_only_declared = vec![self.storage == Storage::Variables; theirs.var_count()];
+        for inst in theirs.all_insts().filter(|&inst| theirs.op(inst) != Op::Undef) {
+            theirs.defs(inst).iter().for_each(|def| is_only_declared[def.var.index()] = false);
+        }
+        is_only_declared
+    }
+
     /// Their function again, with origins, and with moves ahead of the entry's label put inside it.
     fn match_to_source(&self) -> Result<(Function, Syntax), CodeError> {
         let (source, theirs, lead_in, is_reachable) =
@@ -165,6 +183,7 @@ impl Reader<'_> {
         (1..).zip(&others).for_each(|(id, block)| ids[block.index()] = Some(Block::new(id)));
         let by_shape = source.all_insts().rev().map(|inst| (shape(source, inst), inst)).collect();
         let (mut matched, mut syntax) = (Function::default(), Syntax::default());
+        let is_only_declared = self.only_declared();
         matched.types.clone_from(&theirs.types);
         matched.names.vars.clone_from(&theirs.names.vars);
         for parts in [&lead_in[..]].into_iter().chain(others.chunks(1)) {
@@ -176,8 +195,10 @@ impl Reader<'_> {
             };
             let insts = origin.iter().flat_map(|&origin| source.insts(origin).rev());
             let mut expected = insts.filter(|&inst| source.op(inst).must_run()).collect();
-            let is_kept =
-                |&inst: &Inst| !theirs.op(inst).is_terminator() || inst == theirs.terminator(block);
+            let is_kept = |&inst: &Inst| match theirs.op(inst) {
+                Op::Undef => !is_only_declared[theirs.defs(inst)[0].var.index()],
+                op => !op.is_terminator() || inst == theirs.terminator(block),
+            };
             for inst in parts.iter().flat_map(|&part| theirs.insts(part)).filter(is_kept) {
                 let claim = is_judged
                     .then(|| self.claim(inst, origin.is_some(), &mut expected, &by_shape))
@@ -205,12 +226,6 @@ impl Reader<'_> {
         Ok((matched, syntax))
     }
 
-    fn has_attributes(&self, inst: Inst) -> bool {
-        let (theirs, op) = (self.theirs, self.theirs.op(inst));
-        !theirs.clobbers(inst).is_empty()
-            || attribute_count(op, theirs.defs(inst), theirs.uses(inst)) > 0
-    }
-
     /// Types and attributes may be left out, but those that are written must be the source's.
     fn compare_details(&self, inst: Inst, origin: Inst) -> Result<(), CodeError> {
         let (source, theirs) = (self.source, self.theirs);
@@ -220,7 +235,7 @@ impl Reader<'_> {
         let differing =
             if types.any(|(stated, def)| stated.is_some_and(|ty| ty != source.type_of(def.var))) {
                 "types"
-            } else if self.has_attributes(inst)
+            } else if has_attributes(theirs, inst)
                 && (theirs.clobbers(inst) != source.clobbers(origin)
                     || pairs.any(|(a, b)| (a.constraint, a.time) != (b.constraint, b.time)))
             {
@@ -250,12 +265,10 @@ impl Reader<'_> {
         };
         let is_next = expected.last().is_some_and(|&next| shape(self.source, next) == wanted);
         match op {
-            _ if is_code && self.has_attributes(inst) => {
+            _ if is_code && has_attributes(self.theirs, inst) && !self.is_source_const(inst) => {
                 refuse("target code has no attributes or clobbers: it has the source's")
             }
-            Op::Copy if is_code && is_pinned && !is_next => {
-                refuse("target code has no copies: write MOV, LD or ST")
-            }
+            Op::Copy if is_code && is_pinned && !is_next => refuse(NO_COPIES),
             _ if is_next && (op != Op::Copy || is_pinned) => {
                 let origin = expected.pop();
                 origin.map_or(Ok(()), |origin| self.compare_details(inst, origin)).map(|()| origin)
@@ -303,22 +316,21 @@ impl Reader<'_> {
         let mut code = FunctionCode::default();
         let mut listed =
             FunctionListing { labels: theirs.names.blocks.clone(), ..FunctionListing::default() };
-        let constants = Constants::of(self.source);
+        let mut constants =
+            (self.storage == Storage::Machine).then(|| Constants::of(self.source, self.machine));
         for block in theirs.blocks() {
+            let mut claims = theirs.insts(block).filter_map(|inst| theirs.origin(inst)).peekable();
             for inst in theirs.insts(block) {
                 let placed = &locations[theirs.operand_ids(inst)];
-                let (mut op, mut origin) = (theirs.op(inst), theirs.origin(inst));
-                if let (Op::Const(bits), &[to]) = (&mut op, placed) {
-                    let written =
+                let (op, mut origin) = (theirs.op(inst), theirs.origin(inst));
+                claims.next_if(|_| origin.is_some());
+                if let (Op::Const(bits), Some(constants)) = (op, &mut constants)
+                    && self.is_source_const(inst)
+                {
+                    let ty =
                         self.syntax.stated_types[theirs.def_ids(inst).start].unwrap_or(Type::INT);
-                    let class = to.reg().and_then(|reg| self.machine.class_of_reg(reg));
-                    let is_no_int =
-                        class.is_some_and(|class| class != self.machine.class(Type::INT));
-                    let ty;
-                    (*bits, ty) = constants.meaning(*bits, written, is_no_int);
-                    origin = constants
-                        .straight_to_slot(*bits, ty)
-                        .filter(|_| self.storage == Storage::Machine && to.is_slot());
+                    let claim = constants.claim((bits, ty), (theirs, inst), claims.peek().copied());
+                    origin = claim.map_err(|message| self.error(inst, message))?;
                 }
                 match (op, origin, placed) {
                     (Op::Copy, _, &[to, from]) if self.storage == Storage::Machine => {

@@ -5,6 +5,7 @@ use super::parse::Parsed;
 use crate::buffers::Lists;
 use crate::ir::{Func, Inst, Op, Type};
 use crate::validate::result_type;
+use rustc_hash::FxHashSet;
 
 /// A def, or the `ret` that may tell its function's result type.
 #[derive(Clone, Copy)]
@@ -12,6 +13,14 @@ struct Rule {
     func: Func,
     inst: Inst,
     index: usize,
+}
+
+/// The called functions without a result type, before any is inferred. In a program that writes all
+/// other types, as Bril does, that is no omission.
+pub fn declared_void(Parsed { program, omits_types, .. }: &Parsed) -> FxHashSet<Func> {
+    let insts = program.functions.iter().flat_map(|function| &function.insts);
+    let callees = insts.filter_map(|inst| inst.op.callee());
+    callees.filter(|&callee| !omits_types && program[callee].result.is_none()).collect()
 }
 
 /// Types the variables and results of all functions. Conflicts that remain are the validator's.

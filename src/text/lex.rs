@@ -13,6 +13,8 @@ pub enum Kind {
     Label,
     /// `'c'`
     Character,
+    /// `"path"`
+    Quoted,
     Punctuation,
     End,
 }
@@ -35,9 +37,7 @@ impl<'a> Token<'a> {
     }
 
     pub fn is_name(&self) -> bool {
-        self.kind == Kind::Word
-            && !self.text.starts_with(|first: char| first.is_ascii_digit())
-            && !self.text.contains(['+', '-'])
+        self.kind == Kind::Word && is_name(self.text)
     }
 
     pub fn error(&self, message: impl Into<String>) -> TextError {
@@ -65,10 +65,26 @@ fn is_word_character(character: char) -> bool {
     character.is_alphanumeric() || matches!(character, '_' | '%' | '.' | '+' | '-')
 }
 
+/// Whether it can follow the sigil of a function or a label.
+pub fn is_word(text: &str) -> bool {
+    !text.is_empty() && text.chars().all(is_word_character)
+}
+
+/// Whether it can name a variable, an operation or a type.
+pub fn is_name(text: &str) -> bool {
+    is_word(text)
+        && !text.starts_with(|first: char| first.is_ascii_digit() || first == '.')
+        && !text.contains(['+', '-'])
+}
+
 impl<'a> Tokens<'a> {
     pub fn new(text: &'a str) -> Result<Self, TextError> {
+        Self::starting_at(text, 0)
+    }
+
+    pub fn starting_at(text: &'a str, start: usize) -> Result<Self, TextError> {
         let mut tokens =
-            Self { text, next: Token { kind: Kind::End, text: "", start: 0 }, taken_end: 0 };
+            Self { text, next: Token { kind: Kind::End, text: "", start }, taken_end: 0 };
         tokens.take()?;
         Ok(tokens)
     }
@@ -93,6 +109,7 @@ impl<'a> Tokens<'a> {
             Some('@') if word_end(1) > 1 => (Kind::Function, word_end(1)),
             Some('.') if word_end(1) > 1 => (Kind::Label, word_end(1)),
             Some('\'') if let Some(len) = character_length(rest) => (Kind::Character, len),
+            Some('"') if let Some(len) = quoted_length(rest) => (Kind::Quoted, len),
             Some('{' | '}' | '(' | ')' | '[' | ']' | '<' | '>' | ':' | ';' | ',' | '=' | '!') => {
                 (Kind::Punctuation, 1)
             }
@@ -106,7 +123,7 @@ impl<'a> Tokens<'a> {
         Ok(std::mem::replace(&mut self.next, Token { kind, text: &rest[..len], start }))
     }
 
-    /// Takes the next token if it is this punctuation.
+    /// Takes the next token if it is this punctuation or keyword.
     pub fn accept(&mut self, punctuation: &str) -> Result<bool, TextError> {
         let found = self.next.text == punctuation;
         if found {
@@ -127,10 +144,20 @@ impl<'a> Tokens<'a> {
         if self.next.is_name() { self.take() } else { Err(self.next.expected(what)) }
     }
 
+    pub fn of_kind(&mut self, kind: Kind, what: &str) -> Result<Token<'a>, TextError> {
+        if self.next.kind == kind { self.take() } else { Err(self.next.expected(what)) }
+    }
+
     /// Whether a line ends between `position` and the next token.
     pub fn line_ends_after(&self, position: usize) -> bool {
         self.text[position..self.next.start.max(position)].contains(['\n', '\r'])
     }
+}
+
+/// The length of the `"path"` that `text` starts with, if it ends on its line.
+fn quoted_length(text: &str) -> Option<usize> {
+    let closing = 1 + text[1..].find(['"', '\n', '\r'])?;
+    text[closing..].starts_with('"').then_some(closing + 1)
 }
 
 /// The length of the literal, such as `'a'` or `'\n'`, that `text` starts with.

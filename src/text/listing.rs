@@ -1,12 +1,12 @@
 //! Target code as text, with the place of every step in it.
 
+use super::constants::{Constants, has_attributes};
 use super::fresh::{FreshNames, label_stem};
 use super::print::{Printer, statement};
 use super::value::literal;
 use crate::code::{Code, Edit, FunctionCode, Overhead, Step};
-use crate::ir::{Func, Function, Op, Program, Type};
+use crate::ir::{Func, Function, Inst, Op, Operand, Program};
 use crate::target::{Loc, Machine};
-use rustc_hash::FxHashMap;
 use std::fmt::Write;
 use std::ops::Range;
 
@@ -71,7 +71,7 @@ impl Listing {
             FunctionListing { labels: block_labels(function, code), ..FunctionListing::default() };
         let names =
             |locs: &[Loc]| locs.iter().map(|&loc| machine.loc_name(loc)).collect::<Vec<_>>();
-        let constant_types = constant_types(function);
+        let constants = Constants::of(function, machine);
         let parameters = match code.steps.first() {
             Some(&Step::Inst { origin: Function::PROLOGUE, first }) => {
                 names(code.operands(function, Function::PROLOGUE, first).0)
@@ -101,22 +101,24 @@ impl Listing {
                     Step::Inst { origin, first } => {
                         let (op, (defs, uses)) =
                             (function.op(origin), code.operands(function, origin, first));
-                        let mut rest = names(uses);
-                        match op {
-                            Op::Const(bits) => rest.push(literal(
-                                bits,
-                                function.type_of(function.defs(origin)[0].var),
-                            )),
-                            _ if op.is_terminator() => rest.extend(targets()),
-                            _ => {}
-                        }
+                        let text = match op {
+                            Op::Const(bits) => {
+                                source_constant(printer, &constants, origin, bits, defs[0])
+                            }
+                            _ => {
+                                let labels = targets().filter(|_| op.is_terminator());
+                                statement(
+                                    program,
+                                    op,
+                                    &names(defs),
+                                    names(uses).into_iter().chain(labels),
+                                )
+                            }
+                        };
                         let has_operands = !function.operands(origin).is_empty();
                         let comment =
                             has_operands.then(|| printer.inst(function.block_of(origin), origin));
-                        (
-                            statement(program, op, &names(defs), rest.into_iter()),
-                            comment.unwrap_or_default(),
-                        )
+                        (text, comment.unwrap_or_default())
                     }
                     Step::Edit(edit @ Edit::Move { to, from }) => {
                         let mnemonic = Overhead::of(edit).mnemonic();
@@ -130,9 +132,9 @@ impl Listing {
                         )
                     }
                     Step::Edit(Edit::Const { to, bits }) => {
-                        let value =
-                            literal(bits, constant_types.get(&bits).copied().unwrap_or(Type::INT));
-                        (format!("{} = const {value}", machine.loc_name(to)), String::new())
+                        let (to, ty) = (machine.loc_name(to), constants.type_of_bits(bits));
+                        let mnemonic = constants.plain_mnemonic(bits, ty);
+                        (format!("{to} = {mnemonic} {}", literal(bits, ty)), String::new())
                     }
                     Step::Undef(loc) => {
                         (format!("{} = undef", machine.loc_name(loc)), String::new())
@@ -155,12 +157,27 @@ impl Listing {
     }
 }
 
-fn constant_types(function: &Function) -> FxHashMap<u64, Type> {
-    let constant = |inst| match function.op(inst) {
-        Op::Const(bits) => Some((bits, function.type_of(function.defs(inst)[0].var))),
-        _ => None,
-    };
-    function.all_insts().filter_map(constant).collect()
+/// A `const` of the source, with as much as it takes to be read back as that one.
+fn source_constant(
+    printer: Printer,
+    constants: &Constants,
+    inst: Inst,
+    bits: u64,
+    to: Loc,
+) -> String {
+    let Printer { function, machine, .. } = printer;
+    let (op, def) = (function.op(inst), function.defs(inst)[0]);
+    let (to, ty) = (machine.loc_name(to), function.type_of(def.var));
+    let value = literal(bits, ty);
+    if !has_attributes(function, inst) {
+        return format!("{to} = {} {value}", constants.plain_mnemonic(bits, ty));
+    }
+    if !constants.are_mixed(bits, ty) {
+        return format!("{to} = const {value}");
+    }
+    let attributes = printer.attributes(op, def, Operand::def(op, def.var));
+    let clobbers: String = printer.clobbers(inst).map(|clobber| format!(" {clobber}")).collect();
+    format!("{to}{attributes} = const {value}{clobbers}")
 }
 
 /// Source blocks keep their labels, and an added block is named after the edge that it lies on.

@@ -49,6 +49,9 @@ impl Printer<'_> {
                     if function.is_cold(block) { "[cold]" } else { "" }
                 );
             }
+            if block == Function::ENTRY {
+                text += &self.declarations();
+            }
             for inst in function
                 .insts(block)
                 .filter(|&inst| !matches!(function.op(inst), Op::Entry | Op::Undef))
@@ -57,6 +60,23 @@ impl Printer<'_> {
             }
         }
         text + "}\n"
+    }
+
+    /// An `undef` for each variable that is only read. A split has some where the source may read a
+    /// variable before it writes it, and would not be a valid program without these.
+    fn declarations(&self) -> String {
+        let function = self.function;
+        let insts = || function.all_insts().filter(|&inst| function.op(inst) != Op::Undef);
+        let mut is_known = vec![false; function.var_count()];
+        insts()
+            .flat_map(|inst| function.defs(inst))
+            .for_each(|def| is_known[def.var.index()] = true);
+        let read = insts().flat_map(|inst| function.uses(inst)).map(|read| read.var);
+        read.filter(|var| !std::mem::replace(&mut is_known[var.index()], true))
+            .map(|var| {
+                format!("  {}: {} = undef;\n", function.var_name(var), function.type_of(var))
+            })
+            .collect()
     }
 
     /// `@name(a: int): int`
@@ -96,20 +116,28 @@ impl Printer<'_> {
             .map(|read| self.operand(op, *read, Operand::read(op, read.var)));
         let targets = if op.is_terminator() { function.successors(block) } else { &[] };
         let labels = targets.iter().map(|&target| format!(".{}", function.label(target)));
-        let clobbers = function.clobbers(inst).iter().filter(|_| !op.follows_convention());
-        let clobbers = clobbers.map(|reg| format!("!{}", self.machine.loc_name(reg)));
         statement(
             self.program,
             op,
             &defs,
-            constant.into_iter().chain(uses).chain(labels).chain(clobbers),
+            constant.into_iter().chain(uses).chain(labels).chain(self.clobbers(inst)),
         )
     }
 
+    pub(super) fn clobbers(&self, inst: Inst) -> impl Iterator<Item = String> {
+        let is_implied = self.function.op(inst).follows_convention();
+        let clobbers = self.function.clobbers(inst).iter().filter(move |_| !is_implied);
+        clobbers.map(|reg| format!("!{}", self.machine.loc_name(reg)))
+    }
+
     fn operand(&self, op: Op, operand: Operand, plain: Operand) -> String {
-        let name = self.function.var_name(operand.var);
+        format!("{}{}", self.function.var_name(operand.var), self.attributes(op, operand, plain))
+    }
+
+    /// `[late R2]`, or nothing for an operand that is like `plain`.
+    pub(super) fn attributes(&self, op: Op, operand: Operand, plain: Operand) -> String {
         if operand == plain || op.follows_convention() {
-            return name.into();
+            return String::new();
         }
         let time =
             (operand.time != plain.time).then(|| format!("{:?}", operand.time).to_lowercase());
@@ -122,6 +150,6 @@ impl Printer<'_> {
                 Constraint::Limit(n) => format!("limit {n}"),
                 Constraint::Tie(to) => format!("tie {to}"),
             });
-        format!("{name}[{}]", time.into_iter().chain(constraint).collect::<Vec<_>>().join(" "))
+        format!("[{}]", time.into_iter().chain(constraint).collect::<Vec<_>>().join(" "))
     }
 }

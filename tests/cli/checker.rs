@@ -194,10 +194,134 @@ fn other_operations_types_and_attributes_are_a_changed_program() {
 }
 
 #[test]
-fn a_constant_without_a_type_means_the_source_s() {
-    let code = "@main { R0 = const 1; print R0; }";
-    judged("--code", "@main { x: float = const 1; print x; }", code).exits(0);
-    judged("--code", "@main { k = const 1; x: float = const 1; print x; }", code).exits(1);
+fn a_split_with_other_types_is_a_changed_program() {
+    for (program, split, place) in [
+        (
+            "@main { x: int = const 1; print x; }",
+            "@main { x: bool = const true;\nprint x; }",
+            "2:1",
+        ),
+        ("@main { x = const 'a'; print x; }", "@main { x = const 97; y = id x;\nprint y; }", "2:1"),
+        ("@main { x = const 0.0; print x; }", "@main { x = const 0;\nprint x; }", "2:1"),
+        ("@main { x: bool = mix; print x; }", "@main {\nx = mix; print x; }", "2:1"),
+        ("@main(c: bool) { print c; }", "@main(c) { print c; }", "1:1"),
+        (
+            "@main { call @f; } @f: int { x = const 1; ret x; }",
+            "@main { call @f; }\n@f { x: int = const 1; ret x; }",
+            "2:1",
+        ),
+    ] {
+        judged("--split-program", program, program).exits(0);
+        let ran = judged("--split-program", program, split).exits(1);
+        ran.says("changed-program").says(&format!("text:{place}"));
+    }
+    let program = "@main { x: float = const 1; print x; }";
+    judged("--split-program", program, "@main { y: float = const 1; print y; }").exits(0);
+    judged("--split-program", program, "@main { y = const 1; print y; }").exits(1);
+}
+
+#[test]
+fn a_split_that_run_refuses_is_bad_input() {
+    let program = "@main(a) { one = const 1; b = add a one; print b; }";
+    for (addition, words) in [
+        ("c = id absent;", "unknown variable `absent`"),
+        ("c: bool = id a;", "`c` has type bool"),
+        ("one = const true;", "but bool earlier"),
+        ("c[R1], d[R1] = id a a;", "no choice of this machine's registers"),
+        ("c, c = id a a;", "defined twice at once"),
+        ("# ARGS: 1 2", "takes 1 input"),
+    ] {
+        let split = program.replace("one = const", &format!("\n{addition}\none = const"));
+        Scratch::new().write("text", &split).run("run text -- 1").exits(2).says(words);
+        judged("--split-program", program, &split).exits(2).says(words).says("--> text:");
+    }
+    let unreachable = program.replace('}', "ret; .dead: c = not a; }");
+    judged("--split-program", program, &unreachable).exits(2).says("`not` needs bool");
+}
+
+#[test]
+fn an_emitted_split_is_a_valid_program_where_a_variable_may_have_no_value() {
+    let scratch = Scratch::new();
+    let program = "@main(c: bool) { br c .give .use; .give: x = const 2.5; .use: print x; }";
+    let split = scratch.write("p.bril", program).run("explain p.bril --emit split").exits(0).stdout;
+    assert!(split.contains(": float = undef;"), "{split}");
+    scratch.write("p.split", split).run("check p.bril --split-program p.split").exits(0);
+    scratch.run("run p.split -- true").exits(0).says("2.5");
+}
+
+#[test]
+fn an_emitted_split_that_loses_a_value_is_a_finding_about_that_value() {
+    let scratch = Scratch::new();
+    scratch.write("p.bril", "@main(kept) { jmp .through; .through: jmp .use; .use: print kept; }");
+    let split =
+        scratch.run("explain p.bril --fault lost-pass-through --emit split").exits(1).stdout;
+    let ran = scratch.write("p.split", split).run("check p.bril --split-program p.split --json");
+    assert_eq!(ran.exits(1).says("`kept`").json()["findings"][0]["kind"], "wrong-code");
+}
+
+#[test]
+fn a_constant_in_code_is_the_bits_of_its_literal() {
+    let program = "@main(x: float) { one: float = const 1.0; y = fadd x one; print y; }";
+    let code = "@main(R0) { R1 = const 1.0; R0 = fadd R0 R1; print R0; }";
+    judged("--code", program, code).exits(0);
+    judged("--code", program, &code.replace("1.0", "1")).exits(1).says("wrong-code");
+    for (source, same_bits, other_bits) in
+        [("1", "true", "1.0"), ("true", "1", "2"), ("'1'", "49", "1"), ("0.0", "0", "-0.0")]
+    {
+        let program = format!("@main {{ x = const {source}; print x; }}");
+        let code = |literal| format!("@main {{ R0 = const {literal}; print R0; }}");
+        judged("--code", &program, &code(same_bits)).exits(0);
+        judged("--code", &program, &code(other_bits)).exits(1).says("wrong-code");
+    }
+}
+
+#[test]
+fn a_constant_in_code_has_the_source_s_clobbers_and_constraint() {
+    let program = "@main(a: int) { c = const 5 !R0; print a c; }";
+    let code = |body: &str| format!("@main(R0) {{ {body} }}");
+    let check = |program, body| judged("--code", program, &code(body));
+    check(program, "R1 = const 5; print R0 R1;").exits(1).says("wrong-code");
+    check(program, "R2 = MOV R0; R1 = const 5; print R2 R1;").exits(0);
+    check(program, "R1 = REMAT 5; print R0 R1;").exits(0);
+    check(program, "R1 = REMAT 6; print R0 R1;").exits(1).says("wrong-code");
+    check(program, "S0 = REMAT 5; print R0 S0;").exits(1).says("illegal-move");
+    check(program, "R1 = const 5 !R2; print R0 R1;").exits(2).says("with these attributes");
+    check(program, "R1 = REMAT 5 !R0; print R0 R1;").exits(2).says("no attributes");
+    let program = "@main(a) { c[R3] = const 5; print c; }";
+    check(program, "R3 = const 5; print R3;").exits(0);
+    check(program, "R1 = const 5; print R1;").exits(1).says("misplaced-operand");
+}
+
+#[test]
+fn constants_of_one_value_are_told_apart_by_their_place_or_their_attributes() {
+    let program = "@main(a) { b = const 1; nop; c = const true !R0; nop; print a b c; }";
+    let check =
+        |body| judged("--code", program, &format!("@main(R0) {{ {body} print R0 R1 R1; }}"));
+    check("R1 = const 1; nop; nop;").exits(0);
+    check("nop; R1 = const 1; nop;").exits(1).says("wrong-code");
+    check("R1 = const 1 !R0; nop; nop;").exits(1).says("wrong-code");
+    check("nop; nop; R1 = const 1;").exits(2).says("text:1:23").says("`REMAT`");
+    check("nop; nop; R1 = REMAT 1;").exits(0);
+}
+
+#[test]
+fn emitted_code_passes_whichever_constants_the_allocator_keeps() {
+    let program = "@main(p, q) { a = const 5 !R0; b = const 5 !R1; c[R2] = const 5; d = const 5;
+        e[stack] = const 5; f = const 7 !R0 !R1; g = const 7 !R0 !R1;
+        h = mix p q a b; i = mix c d e f; j = mix g h i p; k = mix a b f g; print j k c d e p q; }";
+    let (scratch, mut all) = (Scratch::new(), String::new());
+    scratch.write("p.bril", program);
+    for allocator in ["graph", "linear", "linear-split"] {
+        let code = scratch.run(&format!("explain p.bril --allocator {allocator} --emit code"));
+        let code = code.exits(0).stdout;
+        scratch.write("p.code", &code).run("check p.bril --code p.code").exits(0);
+        all += &code;
+    }
+    assert!(all.contains("REMAT 7") && all.contains("R2[R2] = const 5;"), "{all}");
+}
+
+#[test]
+fn a_constant_goes_straight_to_a_slot_where_the_source_s_may() {
     let program = "@main(p) { a[stack] = const 1; print a p; b[stack] = const 1 !R0; print b; }";
     judged("--code", program, "@main(R0) { S0 = const 1; print S0 R0; S1 = const 1; print S1; }")
         .exits(0);

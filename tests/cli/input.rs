@@ -15,6 +15,7 @@ fn a_malformed_program_gets_an_error_at_its_place() {
         ("print count", "3:12", "expected `;`"),
         ("a = add count 1;", "3:15", "only `const` takes a literal"),
         ("a = const 99999999999999999999;", "3:11", "64 bits"),
+        ("a: char = const 5;", "3:17", "single quotes"),
         ("a = add count;", "3:1", "2"),
         ("br count .done .done;", "3:4", "bool"),
         ("a[R1], b[R1] = mix count;", "3:1", "no choice"),

@@ -1,5 +1,6 @@
 //! The command line, as a user meets it.
 
+mod bril;
 mod checker;
 #[path = "../common/mod.rs"]
 mod common;

@@ -1,21 +1,22 @@
 //! The grammar that programs and target code share. Types and validity come afterwards.
 
+mod operands;
+
+use super::constants::RELOAD;
 use super::lex::{Kind, Token, Tokens};
+use super::ssa::Shadows;
 use super::value::{literal_type, parse_value};
-use super::{INSTRUCTION_LIMIT, TextError};
-use crate::ir::{
-    Block, Constraint, Func, Function, Op, Operand, Program, Scalar, Time, Type, Var,
-    attribute_count,
-};
+use super::{INSTRUCTION_LIMIT, TextError, unsupported};
+use crate::ir::{Block, Func, Function, Op, Operand, Program, Type, Var, attribute_count};
 use crate::spelling::unknown;
-use crate::target::{Machine, Reg, RegSet};
+use crate::target::{Machine, RegSet};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {
     Program,
-    /// Variables are named like locations, and MOV, LD, ST, JMP and `undef` exist.
+    /// Variables are named like locations, and MOV, LD, ST, JMP and REMAT exist.
     TargetCode,
 }
 
@@ -24,8 +25,12 @@ const TARGET_OPS: [(&str, Op); 5] = [
     ("LD", Op::Copy),
     ("ST", Op::Copy),
     ("JMP", Op::Jump),
-    ("undef", Op::Undef),
+    (RELOAD, Op::Const(0)),
 ];
+
+const SSA_COPIES: [(&str, Op); 2] = [("set", Op::Copy), ("get", Op::Copy)];
+
+pub const NO_COPIES: &str = "target code has no copies: write MOV, LD or ST";
 
 /// What the text said about a function, beyond the function itself.
 #[derive(Clone, Debug, Default)]
@@ -39,6 +44,8 @@ pub struct Syntax {
 pub struct Parsed {
     pub program: Program,
     pub syntax: Vec<Syntax>,
+    /// Whether some parameter or result of an instruction has no type written on it.
+    pub omits_types: bool,
 }
 
 struct Statement<'a> {
@@ -58,6 +65,8 @@ struct Parser<'a> {
     function: Function,
     syntax: Syntax,
     vars: FxHashMap<&'a str, Var>,
+    shadows: Shadows<'a>,
+    omits_types: bool,
     operands: Vec<Operand>,
 }
 
@@ -72,9 +81,11 @@ struct Blocks<'a> {
 
 pub fn parse(text: &str, machine: &Machine, dialect: Dialect) -> Result<Parsed, TextError> {
     refuse_early(text)?;
-    let mut ops: FxHashMap<_, _> = Op::nameable().map(|op| (op.name(), op)).collect();
-    if dialect == Dialect::TargetCode {
-        ops.extend(TARGET_OPS);
+    let mut ops: FxHashMap<_, _> =
+        Op::nameable().chain([Op::Undef]).map(|op| (op.name(), op)).collect();
+    match dialect {
+        Dialect::Program => ops.extend(SSA_COPIES),
+        Dialect::TargetCode => ops.extend(TARGET_OPS),
     }
     let mut parser = Parser {
         tokens: Tokens::new(text)?,
@@ -85,6 +96,8 @@ pub fn parse(text: &str, machine: &Machine, dialect: Dialect) -> Result<Parsed, 
         function: Function::default(),
         syntax: Syntax::default(),
         vars: FxHashMap::default(),
+        shadows: Shadows::default(),
+        omits_types: false,
         operands: Vec::new(),
     };
     let (mut functions, mut syntax, mut ids) = (Vec::new(), Vec::new(), FxHashMap::default());
@@ -104,7 +117,28 @@ pub fn parse(text: &str, machine: &Machine, dialect: Dialect) -> Result<Parsed, 
         let span = syntax.first().map_or(0..0, |first| first.inst_spans[0].clone());
         return Err(TextError { message: "there is no `@main` function".into(), span });
     };
-    Ok(Parsed { program: Program { functions: functions.into(), main }, syntax })
+    Ok(Parsed {
+        program: Program { functions: functions.into(), main },
+        syntax,
+        omits_types: parser.omits_types,
+    })
+}
+
+/// The error for what stands where a function should start.
+pub fn expected_function(found: Token) -> TextError {
+    match found.text {
+        "struct" => found.error(unsupported::structs(found.text)),
+        "from" => found.error("a fixture and target code stand alone: they cannot import"),
+        _ => found.expected("a function, such as `@main { … }`"),
+    }
+}
+
+fn unknown_operation<'a>(name: Token, known: impl Iterator<Item = &'a str>) -> TextError {
+    name.error(match unsupported::operation(name.text) {
+        Some(message) => message,
+        None if SSA_COPIES.iter().any(|copy| copy.0 == name.text) => NO_COPIES.into(),
+        None => unknown("operation", name.text, known),
+    })
 }
 
 fn too_many_instructions(span: Range<usize>) -> TextError {
@@ -154,6 +188,7 @@ impl<'a> Parser<'a> {
         for target in &mut self.function.targets {
             *target = resolve(&blocks.labels, blocks.jumps[target.index()], "label")?;
         }
+        std::mem::take(&mut self.shadows).finish(&mut self.function)?;
         self.function.make_original();
         self.vars = FxHashMap::default();
         Ok(name)
@@ -161,7 +196,7 @@ impl<'a> Parser<'a> {
 
     fn header(&mut self) -> Result<Token<'a>, TextError> {
         if self.tokens.next.kind != Kind::Function {
-            return Err(self.tokens.next.expected("a function, such as `@main { … }`"));
+            return Err(expected_function(self.tokens.next));
         }
         let name = self.tokens.take()?;
         self.function.names.function = name.without_sigil().into();
@@ -245,6 +280,10 @@ impl<'a> Parser<'a> {
             let message = "the calling convention places parameters, arguments and results: remove the attributes";
             return Err(TextError { message: message.into(), span });
         }
+        if op == Op::Undef && !(is_plain && defs.len() == 1) {
+            let message = "`undef` has one result, and no attributes";
+            return Err(TextError { message: message.into(), span });
+        }
         if op == Op::Copy && !is_plain {
             op = Op::PinnedCopy;
         }
@@ -256,7 +295,7 @@ impl<'a> Parser<'a> {
 
     fn statement(&mut self) -> Result<Statement<'a>, TextError> {
         let mut ahead = self.tokens.clone();
-        ahead.name("an instruction, a label or `}`")?;
+        let first = ahead.name("an instruction, a label or `}`")?;
         let mut constrained = Vec::new();
         if matches!(ahead.next.text, ":" | "=" | "," | "[") {
             constrained = self.defs()?;
@@ -264,8 +303,7 @@ impl<'a> Parser<'a> {
         }
         let name = self.tokens.name("an operation")?;
         let op = self.ops.get(name.text).copied();
-        let op = op
-            .ok_or_else(|| name.error(unknown("operation", name.text, self.ops.keys().copied())))?;
+        let op = op.ok_or_else(|| unknown_operation(name, self.ops.keys().copied()))?;
         for (def, constrained) in self.operands.iter_mut().zip(constrained) {
             if !constrained {
                 def.constraint = Operand::default_constraint(op);
@@ -280,8 +318,36 @@ impl<'a> Parser<'a> {
         if let Op::Const(bits) = &mut statement.op {
             *bits = self.constant(statement.defs)?;
         }
-        self.arguments(&mut statement, name)?;
+        match name.text {
+            "set" => statement.defs = self.set(name)?,
+            "get" => self.get(name, first)?,
+            _ => self.arguments(&mut statement, name)?,
+        }
         Ok(statement)
+    }
+
+    /// Reads the rest of `set x y;`, and returns the number of its defs.
+    fn set(&mut self, name: Token) -> Result<usize, TextError> {
+        if !self.operands.is_empty() {
+            return Err(name.error("`set` gives no result"));
+        }
+        let shadow = self.tokens.name("the name of a shadow variable")?;
+        self.mention(shadow);
+        let (to, from) = (self.shadows.set(shadow, &mut self.function), self.variable()?);
+        self.operands.extend([Operand::def(Op::Copy, to), Operand::read(Op::Copy, from)]);
+        self.tokens.expect(";")?;
+        Ok(1)
+    }
+
+    /// Reads the rest of `result = get;`.
+    fn get(&mut self, name: Token, result: Token<'a>) -> Result<(), TextError> {
+        if self.operands.len() != 1 {
+            return Err(name.error("`get` gives one result"));
+        }
+        self.mention(result);
+        let from = self.shadows.get(result, &mut self.function)?;
+        self.operands.push(Operand::read(Op::Copy, from));
+        self.tokens.expect(";")
     }
 
     fn constant(&mut self, defs: usize) -> Result<u64, TextError> {
@@ -293,6 +359,9 @@ impl<'a> Parser<'a> {
             Some(stated) => *stated.get_or_insert(literal_type(literal.text)),
             None => literal_type(literal.text),
         };
+        if ty == Type::CHAR && literal.kind != Kind::Character {
+            return Err(literal.expected("a character in single quotes"));
+        }
         parse_value(literal.text, ty).map_err(|message| literal.error(message))
     }
 
@@ -341,103 +410,5 @@ impl<'a> Parser<'a> {
             })?);
         }
         Ok(())
-    }
-
-    /// Reads `a: int, b[early]`, and tells for each whether it has a constraint.
-    fn defs(&mut self) -> Result<Vec<bool>, TextError> {
-        let mut constrained = Vec::new();
-        loop {
-            let mut def = Operand::def(Op::Mix, self.variable()?);
-            let mut has_constraint = self.attributes(&mut def)?;
-            if self.tokens.accept(":")? {
-                let ty = self.ty()?;
-                self.syntax.stated_types.pop();
-                self.syntax.stated_types.push(Some(ty));
-                has_constraint |= self.attributes(&mut def)?;
-            }
-            self.operands.push(def);
-            constrained.push(has_constraint);
-            if !self.tokens.accept(",")? {
-                return Ok(constrained);
-            }
-        }
-    }
-
-    fn variable(&mut self) -> Result<Var, TextError> {
-        let name = self.tokens.name("a variable")?;
-        self.syntax.operand_spans.push(name.span());
-        self.syntax.stated_types.push(None);
-        Ok(*self.vars.entry(name.text).or_insert_with(|| {
-            self.function.names.vars.push(name.text.into());
-            self.function.add_var(Type::INT)
-        }))
-    }
-
-    /// Reads `[late R2]` if it is there, and tells whether it held a constraint.
-    fn attributes(&mut self, operand: &mut Operand) -> Result<bool, TextError> {
-        const WORDS: [&str; 7] = ["early", "late", "reg", "any", "stack", "limit", "tie"];
-        let (mut constraint, mut time) = (None, None);
-        if !self.tokens.accept("[")? {
-            return Ok(false);
-        }
-        while !self.tokens.accept("]")? {
-            let word = self.tokens.name("an attribute or `]`")?;
-            let repeated = match word.text {
-                "early" => time.replace(Time::Early).is_some(),
-                "late" => time.replace(Time::Late).is_some(),
-                "reg" => constraint.replace(Constraint::Register).is_some(),
-                "any" => constraint.replace(Constraint::Any).is_some(),
-                "stack" => constraint.replace(Constraint::Stack).is_some(),
-                "limit" => constraint
-                    .replace(Constraint::Limit(self.number("a number of registers")?))
-                    .is_some(),
-                "tie" => constraint
-                    .replace(Constraint::Tie(self.number("the position of a use")?))
-                    .is_some(),
-                name => {
-                    let known = self.machine.register_names().chain(WORDS);
-                    let reg = self.machine.register(name);
-                    let reg = reg
-                        .ok_or_else(|| word.error(unknown("register or attribute", name, known)))?;
-                    constraint.replace(Constraint::Fixed(reg)).is_some()
-                }
-            };
-            if repeated {
-                return Err(word.error("an operand has at most one constraint and one time"));
-            }
-            self.tokens.accept(",")?;
-        }
-        operand.constraint = constraint.unwrap_or(operand.constraint);
-        operand.time = time.unwrap_or(operand.time);
-        Ok(constraint.is_some())
-    }
-
-    fn number<T: std::str::FromStr>(&mut self, what: &str) -> Result<T, TextError> {
-        let token = self.tokens.take()?;
-        token.text.parse().map_err(|_| token.expected(what))
-    }
-
-    fn register(&mut self) -> Result<Reg, TextError> {
-        let name = self.tokens.name("a register")?;
-        let reg = self.machine.register(name.text);
-        reg.ok_or_else(|| name.error(unknown("register", name.text, self.machine.register_names())))
-    }
-
-    fn ty(&mut self) -> Result<Type, TextError> {
-        let mut pointers = 0u8;
-        let mut name = self.tokens.name("a type")?;
-        while name.text == "ptr" {
-            pointers = pointers
-                .checked_add(1)
-                .ok_or_else(|| name.error("pointers nest at most 255 deep"))?;
-            self.tokens.expect("<")?;
-            name = self.tokens.name("a type")?;
-        }
-        let Some(&(_, scalar)) = Scalar::NAMES.iter().find(|known| known.0 == name.text) else {
-            let known = Scalar::NAMES.iter().map(|known| known.0).chain(["ptr"]);
-            return Err(name.error(unknown("type", name.text, known)));
-        };
-        (0..pointers).try_for_each(|_| self.tokens.expect(">"))?;
-        Ok(Type { scalar, pointers })
     }
 }
