@@ -6,13 +6,13 @@ use super::output::note;
 use super::session::{Loaded, Outcome, Session, display_name, gather};
 use crate::analysis::Analysis;
 use crate::code::{Cost, Storage};
-use crate::fixture::{Recorded, one_line, read_text};
+use crate::fixture::{self, Document, Recorded, one_line, read_text};
 use crate::harness::{Case, Exercised, Failure, Verdict};
 use crate::ir::Function;
 use crate::oracle::{Cause, Oracle};
 use crate::report::explain::Renaming;
 use crate::report::{Diagnostic, Evidence, cost_text, describe_failure};
-use crate::text::{CodeError, Source, check_split, parse_code};
+use crate::text::{CodeError, Source, Written, check_split, parse_code};
 use serde_json::{Map, Value, json};
 use std::path::Path;
 
@@ -137,6 +137,18 @@ fn refuse(
     Ok(Map::new())
 }
 
+/// Refuses a split that `run` would refuse, or would run otherwise than its source.
+fn check_as_program(
+    split: &Written,
+    Document { case, source_map, .. }: &Document,
+) -> Result<(), CodeError> {
+    check_split(split, (&case.program, source_map), &case.machine)?;
+    if fixture::is_fixture(&split.listing.text) {
+        fixture::parse(&split.listing.text, Some(&case.machine))?;
+    }
+    Ok(())
+}
+
 fn check_own(
     judging: &mut Judging,
     loaded: &Loaded,
@@ -157,8 +169,7 @@ fn check_own(
     let rejection = oracle.judge(case.trial(&written.code)).err();
     if storage == Storage::Variables
         && rejection.is_none()
-        && let Err(error) =
-            check_split(&written, (&case.program, &loaded.document.source_map), &case.machine)
+        && let Err(error) = check_as_program(&written, &loaded.document)
     {
         return refuse(judging, case, &source, error);
     }

@@ -4,6 +4,7 @@
 //! comes out is only a claim, which the checker verifies.
 
 use super::constants::{Constants, RELOAD, has_attributes};
+use super::lex::{Kind, Tokens};
 use super::listing::{FunctionListing, Listing};
 use super::parse::{Dialect, NO_COPIES, Parsed, Syntax, parse};
 use super::{SourceMap, TextError};
@@ -119,7 +120,9 @@ impl Reader<'_> {
     /// The word after the `=` of a statement.
     fn mnemonic(&self, inst: Inst) -> &str {
         let statement = &self.text[self.syntax.inst_spans[inst.index()].clone()];
-        statement.split_once('=').and_then(|(_, rest)| rest.split_whitespace().next()).unwrap_or("")
+        let Ok(mut tokens) = Tokens::new(statement) else { return "" };
+        while tokens.take().is_ok_and(|token| token.kind != Kind::End && token.text != "=") {}
+        tokens.next.text
     }
 
     /// Whether a statement of target code runs a `const` of the source.

@@ -1,10 +1,12 @@
 //! Judges a split as the program that it is. The checker follows only bits, so it would let pass a
 //! split that cannot run, or that prints them as another type.
 
+use super::constants::has_attributes;
 use super::{CodeError, SourceMap, TextError, Written, inputs_in_comments, parse_typed};
-use crate::ir::{Function, Program};
+use crate::analysis::Cfg;
+use crate::ir::{Function, Inst, Op, Program, Var};
 use crate::target::Machine;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// This comes after the checker, which says more of a lost value than that a variable is unknown.
 pub fn check_split(
@@ -24,6 +26,10 @@ pub fn check_split(
             let message = "this function is void, but the source's returns a value";
             return changed(Function::PROLOGUE, message.into());
         }
+        if let Some(inst) = starved_copy(matched) {
+            let message = "this `id` has attributes, so it needs values, and some path brings none";
+            return changed(inst, message.into());
+        }
         for inst in matched.all_insts() {
             let originals = matched.origin(inst).map_or(&[][..], |it| source_function.operands(it));
             for (operand, original) in matched.operands(inst).iter().zip(originals) {
@@ -39,4 +45,39 @@ pub fn check_split(
         }
     }
     Ok(())
+}
+
+/// An added `id` with attributes that may read a variable without a value. The checker takes it for
+/// a plain copy, which may do so, but a run stops there.
+fn starved_copy(split: &Function) -> Option<Inst> {
+    let is_reader = |inst| split.op(inst) == Op::Copy && has_attributes(split, inst);
+    let mut cfg = Cfg::default();
+    cfg.compute(split);
+    // Blocks to walk backwards, each with the variables that are needed at its end, and by whom.
+    let starts = cfg.layout().filter(|&block| split.insts(block).any(is_reader));
+    let mut pending = Vec::from_iter(starts.map(|block| (block, FxHashMap::default())));
+    let mut seen = FxHashSet::default();
+    while let Some((block, mut needed)) = pending.pop() {
+        for inst in split.insts(block).rev() {
+            let defs = split.defs(inst).iter();
+            let readers: Vec<Option<Inst>> = defs.map(|def| needed.remove(&def.var)).collect();
+            let sources = split.uses(inst).iter().map(|read| read.var);
+            match split.op(inst) {
+                Op::Copy if is_reader(inst) => needed.extend(sources.map(|var| (var, inst))),
+                Op::Copy => {
+                    needed.extend(sources.zip(readers).filter_map(|(var, it)| Some((var, it?))))
+                }
+                Op::Undef if let [Some(reader)] = readers[..] => return Some(reader),
+                _ => {}
+            }
+        }
+        if block == Function::ENTRY && !needed.is_empty() {
+            return needed.into_values().min();
+        }
+        needed.retain(|&var: &Var, _| seen.insert((block, var)));
+        if !needed.is_empty() {
+            pending.extend(cfg.incoming(block).iter().map(|edge| (edge.from, needed.clone())));
+        }
+    }
+    None
 }

@@ -230,6 +230,7 @@ fn a_split_that_run_refuses_is_bad_input() {
         ("c[R1], d[R1] = id a a;", "no choice of this machine's registers"),
         ("c, c = id a a;", "defined twice at once"),
         ("# ARGS: 1 2", "takes 1 input"),
+        ("# splitcheck-fixture: 99", "fixture format 99"),
     ] {
         let split = program.replace("one = const", &format!("\n{addition}\none = const"));
         Scratch::new().write("text", &split).run("run text -- 1").exits(2).says(words);
@@ -237,6 +238,29 @@ fn a_split_that_run_refuses_is_bad_input() {
     }
     let unreachable = program.replace('}', "ret; .dead: c = not a; }");
     judged("--split-program", program, &unreachable).exits(2).says("`not` needs bool");
+}
+
+#[test]
+fn an_added_copy_with_attributes_needs_a_value_on_every_path() {
+    let program = "@main(c: bool) { br c .side .join; .side: jmp .join; .join: print c; }";
+    for (entry, side, status) in [
+        ("x = const 1;", "y = id x; x = id y;", 0),
+        ("x = const 1;", "x = undef;", 1),
+        ("y: int = undef; x = const 1;", "x = id y;", 1),
+        ("", "x = const 1;", 1),
+    ] {
+        let split = |copy| {
+            format!(
+                "@main(c: bool) {{ {entry} br c .side .join; .side: {side} jmp .join;
+                .join:\n{copy} print c; }}"
+            )
+        };
+        judged("--split-program", program, &split("z = id x;")).exits(0);
+        let ran = judged("--split-program", program, &split("z[R1] = id x;")).exits(status);
+        if status == 1 {
+            ran.says("some path brings none").says("text:3:1");
+        }
+    }
 }
 
 #[test]
@@ -283,6 +307,8 @@ fn a_constant_in_code_has_the_source_s_clobbers_and_constraint() {
     check(program, "R1 = const 5; print R0 R1;").exits(1).says("wrong-code");
     check(program, "R2 = MOV R0; R1 = const 5; print R2 R1;").exits(0);
     check(program, "R1 = REMAT 5; print R0 R1;").exits(0);
+    check(program, "R1 # = REMAT\n= const 5; print R0 R1;").exits(1).says("wrong-code");
+    check(program, "R1 = # again\nREMAT 5; print R0 R1;").exits(0);
     check(program, "R1 = REMAT 6; print R0 R1;").exits(1).says("wrong-code");
     check(program, "S0 = REMAT 5; print R0 S0;").exits(1).says("illegal-move");
     check(program, "R1 = const 5 !R2; print R0 R1;").exits(2).says("with these attributes");
