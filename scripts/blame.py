@@ -19,7 +19,9 @@ GUILTY = re.compile(
 
 
 def splitcheck(*arguments: str) -> str:
-    run = subprocess.run([SPLITCHECK, *arguments], capture_output=True, text=True, check=False)
+    run = subprocess.run(
+        [SPLITCHECK, *arguments], capture_output=True, text=True, check=False
+    )
     return run.stdout
 
 
@@ -27,7 +29,9 @@ def changed_lines(fixture: str) -> set[int]:
     """The numbers of the lines of the faulty code that the right code does not have."""
     emit = ["explain", fixture, "--emit=code"]
     right, wrong = splitcheck(*emit, "--fault=none"), splitcheck(*emit)
-    matcher = difflib.SequenceMatcher(None, right.splitlines(), wrong.splitlines(), autojunk=False)
+    matcher = difflib.SequenceMatcher(
+        None, right.splitlines(), wrong.splitlines(), autojunk=False
+    )
     changes = [change for change in matcher.get_opcodes() if change[0] != "equal"]
     return {line + 1 for *_, first, end in changes for line in range(first, end)}
 
@@ -37,7 +41,9 @@ def verdicts(fault: str, seed: int, folder: str) -> list[bool]:
     found = json.loads(splitcheck("fuzz", "--first", "--jobs=1", "--json", *options))
     results = []
     for fixture in (finding["fixture"] for finding in found["findings"]):
-        message = json.loads(splitcheck("replay", fixture, "--json"))["findings"][0]["message"]
+        message = json.loads(splitcheck("replay", fixture, "--json"))["findings"][0][
+            "message"
+        ]
         # A missing copy is no write, and neither is the harmless one that is shown beside it.
         if (mark := GUILTY.search(message)) and "is not handed on here" not in message:
             results.append(int(mark[1]) in changed_lines(fixture))
@@ -49,7 +55,9 @@ def main() -> None:
     results = []
     with tempfile.TemporaryDirectory() as folder:
         for fault in sorted(path.stem for path in Path("corpus/faults").glob("*.bril")):
-            own = [verdict for seed in seeds for verdict in verdicts(fault, seed, folder)]
+            own = [
+                verdict for seed in seeds for verdict in verdicts(fault, seed, folder)
+            ]
             if not all(own):
                 print(f"{fault}: {sum(own)} of {len(own)}", flush=True)
             results += own

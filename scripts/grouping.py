@@ -48,7 +48,9 @@ def served(allocator: str) -> Subject:
 
     def is_part_of_it(bug: str) -> bool:
         serve = [SPLITCHECK, "serve", "--allocator", allocator, "--fault", bug]
-        run = subprocess.run(serve, input="", capture_output=True, text=True, check=False)
+        run = subprocess.run(
+            serve, input="", capture_output=True, text=True, check=False
+        )
         return run.returncode == 0
 
     return Subject(list(filter(is_part_of_it, planted().bugs)), options)
@@ -56,7 +58,9 @@ def served(allocator: str) -> Subject:
 
 def python() -> Subject:
     names = output("python3", FAULTY, "--list").split()
-    return Subject(names, lambda bugs: [f"--allocator=exec:python3 {FAULTY} {' '.join(bugs)}"])
+    return Subject(
+        names, lambda bugs: [f"--allocator=exec:python3 {FAULTY} {' '.join(bugs)}"]
+    )
 
 
 @dataclass
@@ -69,21 +73,30 @@ class Experiment:
     def fuzz(self, bugs: Bugs, seed: int, *options: str) -> list[Any]:
         """The new findings."""
         limits = [f"--seed={seed}", f"--cases={self.cases}", "--jobs=1", "--json"]
-        report = output(SPLITCHECK, "fuzz", *self.subject.options(bugs), *limits, *options)
+        report = output(
+            SPLITCHECK, "fuzz", *self.subject.options(bugs), *limits, *options
+        )
         return list(json.loads(report)["findings"])
 
     def discover(self, bug: str) -> int:
         return len(self.fuzz((bug,), self.seed, f"--out={self.folder / bug}"))
 
     def finds_more(self, known: str, bugs: Bugs) -> bool:
-        options = [f"--known={self.folder / known}", f"--out={self.folder / 'more' / known}"]
+        options = [
+            f"--known={self.folder / known}",
+            f"--out={self.folder / 'more' / known}",
+        ]
         return bool(self.fuzz(bugs, self.seed + 1, "--first", *options))
 
 
 def report(title: str, holds: dict[str, bool]) -> None:
     misses = [name for name, it in holds.items() if not it]
     share = 1 - len(misses) / len(holds)
-    print(f"{title}: {len(holds) - len(misses)} of {len(holds)} ({share:.1%})", *misses, flush=True)
+    print(
+        f"{title}: {len(holds) - len(misses)} of {len(holds)} ({share:.1%})",
+        *misses,
+        flush=True,
+    )
 
 
 def measure(experiment: Experiment, bugs: list[str], steps: list[str]) -> None:
@@ -92,7 +105,9 @@ def measure(experiment: Experiment, bugs: list[str], steps: list[str]) -> None:
         groups = dict(zip(bugs, pool.map(experiment.discover, bugs)))
         report("found", {bug: count > 0 for bug, count in groups.items()})
         several = [f"{bug}={count}" for bug, count in groups.items() if count > 1]
-        print(f"groups: median {statistics.median(groups.values())}", *several, flush=True)
+        print(
+            f"groups: median {statistics.median(groups.values())}", *several, flush=True
+        )
         bugs = [bug for bug in bugs if groups[bug]]
         quiet = pool.map(lambda bug: not finds_more(bug, (bug,)), bugs)
         report("silent with a new seed", dict(zip(bugs, quiet)))
@@ -108,17 +123,23 @@ def measure(experiment: Experiment, bugs: list[str], steps: list[str]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("subject", choices=["planted", "python", "graph", "linear", "linear-split"])
+    parser.add_argument(
+        "subject", choices=["planted", "python", "graph", "linear", "linear-split"]
+    )
     parser.add_argument("bugs", nargs="*", help="the known ones (default: all)")
     parser.add_argument("--seed", type=int, default=1)
     parser.add_argument("--cases", type=int, default=20_000)
-    parser.add_argument("--pairs", nargs="*", choices=["beside", "after"], default=["beside", "after"])
+    parser.add_argument(
+        "--pairs", nargs="*", choices=["beside", "after"], default=["beside", "after"]
+    )
     parser.add_argument("--keep", type=Path, help="a new folder for the findings")
     args = parser.parse_args()
     own = {"planted": planted, "python": python}.get(args.subject)
     subject = own() if own else served(args.subject)
     with tempfile.TemporaryDirectory() as scratch:
-        experiment = Experiment(subject, args.keep or Path(scratch), args.seed, args.cases)
+        experiment = Experiment(
+            subject, args.keep or Path(scratch), args.seed, args.cases
+        )
         measure(experiment, args.bugs or subject.bugs, args.pairs)
 
 

@@ -18,12 +18,18 @@ BUGS = {
         "places.append(home(var))",
         'places.append(home(var) if want == "any" else registers[var][-1])',
     ),
-    "three-loads": ("add({\"before\": index}, loads)", 'add({"before": index}, loads[:3])'),
+    "three-loads": (
+        'add({"before": index}, loads)',
+        'add({"before": index}, loads[:3])',
+    ),
     "update-not-stored": (
         'add({"before": index + 1}, stores)',
         'add({"before": index + 1}, [it for it in stores if it[::-1] not in loads or it[1] == "R0"])',
     ),
-    "first-edge-only": ('range(len(block["successors"]))', 'range(len(block["successors"][:1]))'),
+    "first-edge-only": (
+        'range(len(block["successors"]))',
+        'range(len(block["successors"][:1]))',
+    ),
     "wide-switch-raises": (
         'first, end = block["insts"]',
         'first, end = block["insts"]; (0, 1, 2, 3, 4)[len(block["successors"])]',
