@@ -99,7 +99,7 @@ def answer(function: Json, machine: Json) -> Json:
     """Says where an exception was raised, so that two crashes are told apart."""
     try:
         return allocate(function, machine)
-    except Exception as error:
+    except (ArithmeticError, AssertionError, LookupError, StopIteration) as error:
         frame = traceback.extract_tb(error.__traceback__)[-1]
         site = f"{frame.filename}:{frame.lineno}"
         return {"id": function["id"], "crashed": repr(error), "site": site}

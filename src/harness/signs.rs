@@ -186,7 +186,7 @@ impl Notes<'_> {
         self.note("value", "never-stored", is_unstored && self.is_machine);
     }
 
-    fn read(&mut self, Diagnosis { reading, is_outdated, .. }: &Diagnosis) {
+    fn read(&mut self, Diagnosis { reading, is_outdated, taken_from, .. }: &Diagnosis) {
         let operand = &self.function.uses(reading.inst)[reading.use_index];
         self.instruction("read", reading.inst);
         self.operand("read", operand);
@@ -194,6 +194,8 @@ impl Notes<'_> {
         self.note("found", "poison", reading.found == Token::Nothing);
         self.note("found", "constant", matches!(reading.found, Token::Constant(_)));
         self.note("found", "outdated", *is_outdated);
+        let is_other = reading.found != Token::Nothing && !is_outdated;
+        self.note("found", "shared-slot", is_other && taken_from.is_slot() && self.is_machine);
     }
 
     fn value(&mut self, Diagnosis { reading, names, .. }: &Diagnosis) {
@@ -235,7 +237,9 @@ impl Notes<'_> {
             self.note("path", "back-edge", is_back_edge);
             self.note("path", "third-successor", edge.successor >= 2);
             self.note("path", "twin-edge", successors[..edge.successor].contains(&edge.to));
-            self.note("path", "unmentioned", !is_named_in(edge.from) || !is_named_in(edge.to));
+            // To a splitter this makes a difference, and to an allocator hardly any.
+            let unmentioned = if self.is_machine { "unmentioned" } else { "pass-through" };
+            self.note("path", unmentioned, !is_named_in(edge.from) || !is_named_in(edge.to));
         }
         let met: BTreeSet<Inst> =
             outlived.iter().copied().chain([reading.inst, names[names.len() - 1].inst]).collect();

@@ -59,7 +59,8 @@ def main() -> None:
     for right, wrong in (BUGS[name] for name in sys.argv[1:]):
         assert right in source, f"the example no longer says `{right}`"
         source = source.replace(right, wrong)
-    exec(compile(source, EXAMPLE.name, "exec"), {"__name__": "__main__"})
+    code = compile(source, EXAMPLE.name, "exec")
+    exec(code, {"__name__": "__main__"})  # noqa: S102
 
 
 if __name__ == "__main__":

@@ -59,6 +59,8 @@ pub struct Diagnosis {
     pub losses: Vec<Destruction>,
     /// The write that made the wrong value, unless it is what the function started with.
     pub source: Option<Write>,
+    /// Where the wrong value was rightly kept, before innocent moves passed it on.
+    pub taken_from: Loc,
     /// The last write to the location that was read.
     pub filled_by: Option<Write>,
     /// The source blocks from the entry to the use.
@@ -104,6 +106,7 @@ pub fn diagnose(
             .filter_map(|at| inquiry.destruction(at))
             .collect(),
         source: trail.root().filled_by,
+        taken_from: trail.carriers[inquiry.innocent].loc,
         filled_by: trail.carriers[0].filled_by,
         path: [Function::ENTRY].into_iter().chain(blocks).collect(),
         names: trail.names.clone(),
@@ -259,9 +262,10 @@ impl<'a> Inquiry<'a> {
         }
         let awaited_in = trail.carrier_at(trail.birth() + 1);
         let slot = trail.carriers[..=self.innocent].iter().rfind(|it| self.is_slot(it.loc));
-        if let Some(slot) =
-            slot.filter(|it| it.filled_by.is_none_or(|store| store.time < trail.birth()))
-        {
+        let is_unfilled = |slot: &&Carrier| {
+            slot.loc == source.loc || slot.filled_by.is_none_or(|store| store.time < trail.birth())
+        };
+        if let Some(slot) = slot.filter(is_unfilled) {
             return ((Cause::NeverStored, Culprit::Unfilled(slot.loc)), None);
         }
         if let Some(loss) = earliest_loss() {
