@@ -6,6 +6,7 @@ mod common;
 use common::{Ran, Scratch, files_in, project};
 use std::path::PathBuf;
 use std::process::Command;
+use std::time::Duration;
 
 const ALLOCATORS: [&str; 4] = ["llvm-greedy", "llvm-basic", "llvm-fast", "llvm-pbqp"];
 const PROGRAM: &str = "@main(a: int, b: int) {\n  c = sub a b;\n  print c a;\n}\n";
@@ -24,11 +25,11 @@ impl Bench {
         Self { scratch, llc: None }
     }
 
-    /// With a script for `llc`. It has the input file in `$input`.
+    /// With a script for `llc`. It has a copy of its standard input in the file `$input`.
     fn mock(body: &str) -> Self {
         let bench = Self::new();
         let start = "[ \"$1\" = --version ] && { echo riscv64; exit; }\n\
-            for word; do case $word in *.mir) input=$word;; esac; done";
+            input=input.$$; cat > $input; exec < $input";
         Self { llc: Some(bench.script("mock", &format!("{start}\n{body}"))), ..bench }
     }
 
@@ -121,8 +122,27 @@ fn each_misbehaviour_of_llc_is_a_finding() {
 
 #[test]
 fn input_that_llc_rejects_is_no_finding_and_no_pass() {
-    let bench = Bench::mock("echo \"error: $input:7:3: unknown register\" >&2; exit 1");
+    let bench = Bench::mock("echo 'error: <stdin>:7:3: unknown register' >&2; exit 1");
     bench.run(CHECK).exits(2).says("llc rejects").says("unknown register");
+}
+
+#[test]
+fn a_run_that_is_stopped_while_llc_works_leaves_no_file() {
+    for signal in ["INT", "TERM", "KILL"] {
+        let bench = Bench::mock("touch at-work; exec sleep 60");
+        let folder = bench.scratch.path("temporary");
+        std::fs::create_dir(&folder).unwrap();
+        let mut command = bench.command(&format!("{CHECK} --timeout 20s"));
+        let mut run = command.env("TMPDIR", &folder).spawn().unwrap();
+        while !bench.scratch.path("at-work").exists() {
+            assert_eq!(run.try_wait().unwrap(), None, "it ended before it started llc");
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        let kill = format!("kill -s {signal} {}", run.id());
+        Ran::of(Command::new("sh").args(["-c", &kill])).exits(0);
+        assert!(!run.wait().unwrap().success());
+        assert_eq!(folder.read_dir().unwrap().count(), 0, "{signal}");
+    }
 }
 
 #[test]

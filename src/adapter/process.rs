@@ -7,6 +7,7 @@ mod streams;
 
 pub use stopwatch::Stopwatch;
 
+use std::fs::File;
 use std::io::{self, Write};
 use std::process::{self, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -52,10 +53,19 @@ pub struct Child {
 impl Child {
     /// With `captures_errors`, the end of the child's standard error explains its death.
     pub fn spawn(mut command: Command, captures_errors: bool) -> io::Result<Self> {
-        command.stdin(Stdio::piped()).stdout(Stdio::piped());
         if captures_errors {
             command.stderr(Stdio::piped());
         }
+        Self::start(command, Stdio::piped())
+    }
+
+    /// For a child that takes no requests, and has all its input in a file.
+    pub fn spawn_reading(command: Command, input: File) -> io::Result<Self> {
+        Self::start(command, input.into())
+    }
+
+    fn start(mut command: Command, input: Stdio) -> io::Result<Self> {
+        command.stdin(input).stdout(Stdio::piped());
         let mut warden = start_warden(&mut command)?;
         let mut process = command.spawn().inspect_err(|_| kill_group(&mut warden))?;
         let (streams, complaints, line) = (Streams::of(&mut process)?, Vec::new(), Vec::new());

@@ -1,6 +1,6 @@
 //! Has `llc` allocate several functions at once, and says what became of each.
 
-use super::llc::{INPUT_NAME, Llc, Run, arguments};
+use super::llc::{Llc, Run, arguments};
 use super::write::Job;
 use crate::allocate::AllocError;
 use std::process::ExitStatus;
@@ -81,7 +81,7 @@ fn death(status: &str, complaints: &str, stack_dump: Option<&str>) -> AllocError
     let line_with =
         |signs: &[&str]| lines.clone().find(|line| signs.iter().any(|sign| line.contains(sign)));
     // Before the first pass, `llc` has only parsed and verified what we wrote.
-    let rejection = line_with(&[&format!("{INPUT_NAME}:"), "Bad machine code", "Unknown command"]);
+    let rejection = line_with(&["<stdin>:", "Bad machine code", "Unknown command"]);
     if let Some(line) = rejection.filter(|_| !complaints.contains(PROGRESS)) {
         return AllocError::Unsupported(format!("llc rejects what splitcheck gave it: {line}"));
     }

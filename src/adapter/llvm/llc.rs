@@ -3,6 +3,7 @@
 use super::registers::Subtarget;
 use crate::adapter::{Child, Silence};
 use std::env;
+use std::fs::File;
 use std::io::{self, Read, Seek, Write};
 use std::path::PathBuf;
 use std::process::Command;
@@ -16,8 +17,6 @@ const STARTUP: Duration = Duration::from_secs(30);
 const LONGEST_OUTPUT: usize = 256 << 20;
 const ADVICE: &str = "install LLVM 14 or later (`apt install llvm`, `dnf install llvm` or \
     `brew install llvm`), and put its `llc` on PATH or name it in SPLITCHECK_LLC";
-/// Stands for the input file in messages, which are then the same in every run.
-pub const INPUT_NAME: &str = "<input>";
 
 pub struct Llc {
     program: PathBuf,
@@ -57,7 +56,7 @@ impl Llc {
             named.or_else(on_path).ok_or_else(|| format!("there is no `llc`: {ADVICE}"))?;
         let mut command = Command::new(&program);
         command.arg("--version");
-        let problem = match execute(command, STARTUP) {
+        let problem = match execute(command, "", STARTUP) {
             Ok(run) if run.printed.contains("riscv64") => return Ok(Self { program }),
             Ok(_) => "is not an `llc` with the RISC-V target".into(),
             Err(error) => format!("does not start ({error})"),
@@ -65,25 +64,30 @@ impl Llc {
         Err(format!("`{}` {problem}: {ADVICE}", program.display()))
     }
 
-    /// The MIR goes in through a file, since `llc` answers only once its input has ended. The answer
-    /// comes on standard output, since `llc` deletes an output file when one function fails.
+    /// The answer comes on standard output, since `llc` deletes an output file when one function
+    /// fails.
     pub fn run(&self, arguments: &[String], mir: &str, patience: Duration) -> io::Result<Run> {
-        let mut input = tempfile::Builder::new().prefix("splitcheck-").suffix(".mir").tempfile()?;
-        input.write_all(mir.as_bytes())?;
         let mut command = Command::new(&self.program);
-        command.args(arguments).arg(input.path()).args(["-o", "-"]);
-        let run = execute(command, patience)?;
-        let complaints = run.complaints.replace(&*input.path().to_string_lossy(), INPUT_NAME);
-        Ok(Run { complaints, ..run })
+        command.args(arguments).args(["-", "-o", "-"]);
+        execute(command, mir, patience)
     }
 }
 
-fn execute(mut command: Command, patience: Duration) -> io::Result<Run> {
-    let mut errors = tempfile::tempfile()
+/// A file without a name cannot be left behind, however we end.
+fn unnamed_file(contents: &str) -> io::Result<File> {
+    let mut file = tempfile::tempfile()
         .map_err(|error| io::Error::other(format!("no temporary file can be made: {error}")))?;
+    file.write_all(contents.as_bytes())?;
+    file.rewind()?;
+    Ok(file)
+}
+
+fn execute(mut command: Command, input: &str, patience: Duration) -> io::Result<Run> {
+    let mut errors = unnamed_file("")?;
     // To put names to a crash's addresses takes longer than a whole batch.
     command.stderr(errors.try_clone()?).env("LLVM_DISABLE_SYMBOLIZATION", "1");
-    let (mut child, mut printed) = (Child::spawn(command, false)?, Vec::new());
+    let (mut child, mut printed) =
+        (Child::spawn_reading(command, unnamed_file(input)?)?, Vec::new());
     let mut first_line = None;
     let status = loop {
         match child.receive(patience) {

@@ -33,12 +33,14 @@ fn pieces_of(stream: impl Read + Send + 'static) -> Receiver<Vec<u8>> {
 
 impl Streams {
     pub fn of(child: &mut Child) -> io::Result<Self> {
-        let (mut input, output) =
-            child.stdin.take().zip(child.stdout.take()).ok_or(io::ErrorKind::BrokenPipe)?;
-        let (requests, to_write) = mpsc::channel::<Vec<u8>>();
-        std::thread::spawn(move || to_write.iter().try_for_each(|bytes| input.write_all(&bytes)));
+        let output = child.stdout.take().ok_or(io::ErrorKind::BrokenPipe)?;
+        let requests = child.stdin.take().map(|mut input| {
+            let (requests, unsent) = mpsc::channel::<Vec<u8>>();
+            std::thread::spawn(move || unsent.iter().try_for_each(|bytes| input.write_all(&bytes)));
+            requests
+        });
         let errors = child.stderr.take().map(pieces_of);
-        Ok(Self { requests: Some(requests), output: pieces_of(output), errors })
+        Ok(Self { requests, output: pieces_of(output), errors })
     }
 
     pub fn send(&mut self, bytes: &[u8]) {
