@@ -32,15 +32,17 @@ pub struct Run {
 
 /// The command line, without its files.
 pub fn arguments(algorithm: &str, subtarget: Subtarget) -> Vec<String> {
-    let ending = match algorithm {
-        "fast" => ["-O0", "-stop-before=removeredundantdebugvalues"],
-        _ => ["-O2", "-stop-after=stack-slot-coloring"],
+    // The pipeline for -O0 has no pass for undefined values.
+    let passes = match algorithm {
+        "fast" => {
+            ["-O0", "-start-before=phi-node-elimination", "-stop-before=removeredundantdebugvalues"]
+        }
+        _ => ["-O2", "-start-before=processimpdefs", "-stop-after=stack-slot-coloring"],
     };
     let (attributes, allocator) = (subtarget.attributes(), format!("-regalloc={algorithm}"));
-    let start =
-        ["-mtriple=riscv64", &attributes, &allocator, "-start-before=twoaddressinstruction"];
+    let target = ["-mtriple=riscv64", &attributes, &allocator];
     let format = ["-enable-misched=false", "-simplify-mir", "-x", "mir"];
-    start.into_iter().chain(ending).chain(format).map(String::from).collect()
+    target.into_iter().chain(passes).chain(format).map(String::from).collect()
 }
 
 impl Llc {

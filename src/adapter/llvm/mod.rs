@@ -1,6 +1,6 @@
 //! LLVM's allocators, through `llc`.
 //!
-//! A function becomes RISC-V MIR, `llc` runs from two-address lowering to the end of register
+//! A function becomes RISC-V MIR in SSA form, `llc` runs from there to the end of register
 //! allocation, and the MIR that it prints is read back as locations and moves.
 
 mod batch;

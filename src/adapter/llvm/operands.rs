@@ -12,27 +12,42 @@ use crate::validate::{Shape, fit};
 
 /// The operands of an instruction, each `Register`, `Fixed`, `Stack`, or tied to a `Register`.
 pub fn narrow(input: Input, inst: Inst) -> Result<Vec<Operand>, AllocError> {
-    let original = input.function.operands(inst);
-    let mut narrowed = Narrowed { input, inst, operands: original.to_vec() };
-    let free: Vec<usize> =
-        (0..original.len()).filter(|&at| original[at].constraint == Constraint::Any).collect();
+    let operands = input.function.operands(inst).to_vec();
+    let mut narrowed = Narrowed { input, inst, operands };
+    narrowed.settle_any();
+    narrowed.join_fixed_uses();
     narrowed.fix_ties_to_fixed_uses();
-    narrowed.set(&free, Constraint::Register);
-    if narrowed.fits_llvm() {
-        return Ok(narrowed.operands);
-    }
-    narrowed.set(&free, Constraint::Stack);
     if !narrowed.fits_llvm() {
         narrowed.pin()?;
     }
-    // No more than this can get a register, each as a def and as a use.
-    for &at in free.iter().take(2 * input.machine.register_count()) {
-        narrowed.set(&[at], Constraint::Register);
-        if !narrowed.fits_llvm() {
-            narrowed.set(&[at], Constraint::Stack);
+    Ok(narrowed.operands)
+}
+
+/// For each use, the use whose register it reads: itself, or another of the same value that asks
+/// for at least as much. LLVM would give the two a register each.
+pub fn providers(defs: &[Operand], uses: &[Operand]) -> Vec<usize> {
+    let mut providers: Vec<usize> = (0..uses.len()).collect();
+    let is_tied = |at| tied_def(defs, at).is_some();
+    let mut strictest_first: Vec<usize> =
+        (0..uses.len()).filter(|&at| uses[at].constraint.needs_register()).collect();
+    strictest_first.sort_by_key(|&at| {
+        (uses[at].constraint == Constraint::Register, uses[at].time == Time::Early, !is_tied(at))
+    });
+    let mut kept: Vec<usize> = Vec::new();
+    for at in strictest_first {
+        let read = uses[at];
+        let serves = |&&other: &&usize| {
+            let other = uses[other];
+            other.var == read.var
+                && [Constraint::Register, other.constraint].contains(&read.constraint)
+                && [Time::Early, other.time].contains(&read.time)
+        };
+        match kept.iter().find(serves) {
+            Some(&other) if !is_tied(at) => providers[at] = other,
+            _ => kept.push(at),
         }
     }
-    Ok(narrowed.operands)
+    providers
 }
 
 /// The def that is tied to a use.
@@ -52,8 +67,41 @@ impl Narrowed<'_> {
         self.input.function.defs(self.inst).len()
     }
 
-    fn set(&mut self, positions: &[usize], constraint: Constraint) {
-        positions.iter().for_each(|&at| self.operands[at].constraint = constraint);
+    /// An `any` operand needs no register, so it must not be why LLVM runs out of them. It gets one
+    /// only where nothing else is asked of the instruction, and another is still to spare.
+    fn settle_any(&mut self) {
+        let Input { function, machine, .. } = self.input;
+        let def_count = self.def_count();
+        let is_plain = function.clobbers(self.inst).is_empty()
+            && self.operands.iter().enumerate().all(|(at, operand)| {
+                (operand.time == Time::Late) == (at < def_count)
+                    && !matches!(operand.constraint, Constraint::Fixed(_) | Constraint::Tie(_))
+            });
+        let mut taken = self.operands.iter().filter(|it| it.constraint.needs_register()).count();
+        for operand in self.operands.iter_mut().filter(|it| it.constraint == Constraint::Any) {
+            let registers = machine.class(function.type_of(operand.var)).registers;
+            let has_room = is_plain && taken + 1 < registers.len();
+            operand.constraint = if has_room { Constraint::Register } else { Constraint::Stack };
+            taken += usize::from(has_room);
+        }
+    }
+
+    /// A late or a tied use of a value that is in a fixed register anyway goes there, if it can.
+    fn join_fixed_uses(&mut self) {
+        let function = self.input.function;
+        let (defs, uses) = (function.defs(self.inst), function.uses(self.inst));
+        for fixed in uses.iter().filter(|it| matches!(it.constraint, Constraint::Fixed(_))) {
+            for (index, read) in uses.iter().enumerate().filter(|(_, it)| it.var == fixed.var) {
+                let at = defs.len() + index;
+                let stays = read.time == Time::Late || tied_def(defs, index).is_some();
+                if stays && self.operands[at].constraint == Constraint::Register {
+                    self.operands[at].constraint = fixed.constraint;
+                    if self.solve(&self.operands, &function.types).is_none() {
+                        self.operands[at].constraint = Constraint::Register;
+                    }
+                }
+            }
+        }
     }
 
     fn fix_ties_to_fixed_uses(&mut self) {
@@ -76,30 +124,16 @@ impl Narrowed<'_> {
             .then(|| places.into_iter().map(Loc::reg).collect())
     }
 
-    /// Uses of one variable share a register in LLVM only where they are one register in MIR.
+    /// Uses of one variable share a register in LLVM only where one provides for the other.
     fn fits_llvm(&self) -> bool {
         let (defs, uses) = self.operands.split_at(self.def_count());
         let mut apart = self.operands.clone();
         let mut types: Vec<Type> =
             apart.iter().map(|it| self.input.function.type_of(it.var)).collect();
         apart.iter_mut().enumerate().for_each(|(at, operand)| operand.var = Var::new(at));
-        let mut shared: Vec<(usize, &Operand)> = Vec::new();
-        for (index, read) in uses.iter().enumerate() {
-            let may_share = match read.constraint {
-                Constraint::Fixed(_) => true,
-                Constraint::Register => read.time == Time::Early && tied_def(defs, index).is_none(),
-                _ => false,
-            };
-            if may_share {
-                let at = defs.len() + index;
-                match shared
-                    .iter()
-                    .find(|(_, it)| (it.var, it.constraint) == (read.var, read.constraint))
-                {
-                    Some(&(first, _)) => apart[at].var = Var::new(first),
-                    None if shared.len() == Reg::LIMIT => return false,
-                    None => shared.push((at, read)),
-                }
+        for (index, provider) in providers(defs, uses).into_iter().enumerate() {
+            if provider != index {
+                apart[defs.len() + index].constraint = Constraint::Stack;
             }
         }
         self.read_clobbers(&mut apart, &mut types);

@@ -148,7 +148,7 @@ impl Reader<'_> {
         let slot = || line.number_after("%stack.").map(|object| self.slot(object));
         let first = || self.register(line, 0);
         Ok(Some(match line.opcode {
-            "KILL" | "IMPLICIT_DEF" => return Ok(None),
+            "KILL" | "IMPLICIT_DEF" | "ANNOTATION_LABEL" => return Ok(None),
             // Newer versions send a result that nothing reads to the zero register.
             _ if line.text.starts_with("dead $x0 = ") => return Ok(None),
             "COPY" => Edit::Move { to: first()?, from: self.register(line, 1)? },

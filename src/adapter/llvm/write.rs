@@ -3,7 +3,7 @@
 //! A *marker* is the MIR instruction that stands for one of ours, and carries its number. What
 //! LLVM must not move is a marker; all else in its answer is a move or a constant.
 
-use super::operands::{narrow, tied_def};
+use super::operands::{narrow, providers, tied_def};
 use super::registers::{BANKS, Bank, Physical, StandIns, Subtarget};
 use crate::allocate::{AllocError, Input};
 use crate::ir::{Block, Constraint, Function, Inst, Op, Operand, Time, Var};
@@ -77,7 +77,8 @@ pub fn write(input: Input) -> Result<(Job, Key), AllocError> {
         stand_ins: &stand_ins,
         body: String::new(),
         places: vec![None; function.operands.len()],
-        next_register: 2 * function.var_count(),
+        incoming: incoming_edges(function),
+        next_register: function.var_count(),
         slots: UNDEF_SLOT + 1,
     };
     function.blocks().try_for_each(|block| writer.block(block))?;
@@ -119,6 +120,8 @@ struct Writer<'a> {
     stand_ins: &'a StandIns,
     body: String,
     places: Vec<Option<Place>>,
+    /// By block: each predecessor, and which of its successors the block is.
+    incoming: Vec<Vec<(Block, usize)>>,
     next_register: usize,
     /// How many stack objects are ours, for the operands that are in a slot.
     slots: usize,
@@ -138,22 +141,9 @@ impl Writer<'_> {
         Register::Virtual(var.index(), self.bank(var).class)
     }
 
-    /// Where the edges leave the value of a block parameter. All of an edge's arguments are read
-    /// before any parameter is written, so it is LLVM that orders the moves.
-    fn incoming(&self, parameter: Var) -> Register {
-        Register::Virtual(
-            self.input.function.var_count() + parameter.index(),
-            self.bank(parameter).class,
-        )
-    }
-
     fn fresh(&mut self, like: Var) -> Register {
         self.next_register += 1;
         Register::Virtual(self.next_register - 1, self.bank(like).class)
-    }
-
-    fn copy(&mut self, to: Register, from: Register) {
-        put!(self.body, "    {to} = COPY {from}\n");
     }
 
     fn block(&mut self, block: Block) -> Result<(), AllocError> {
@@ -163,10 +153,8 @@ impl Writer<'_> {
             format!("%bb.{}({})", to.index(), if function.is_cold(to) { 1 } else { HOT_WEIGHT })
         });
         self.list("successors", weighed);
-        self.list("liveins", self.stand_ins.blocked.iter().map(Physical::to_string));
-        for &parameter in self.input.parameters(block) {
-            self.copy(self.variable(parameter), self.incoming(parameter));
-        }
+        self.phis(block);
+        self.block_floats();
         for inst in function.insts(block) {
             match function.op(inst) {
                 op if op.is_terminator() => self.terminator(block)?,
@@ -187,6 +175,27 @@ impl Writer<'_> {
         Ok(())
     }
 
+    fn phis(&mut self, block: Block) {
+        for (position, &parameter) in self.input.parameters(block).iter().enumerate() {
+            let sources = self.incoming[block.index()].iter().map(|&(from, successor)| {
+                let argument = self.input.arguments(from, successor)[position];
+                format!("{}, %bb.{}", self.variable(argument), from.index())
+            });
+            let (parameter, sources) = (self.variable(parameter), Vec::from_iter(sources));
+            put!(self.body, "    {parameter} = PHI {}\n", sources.join(", "));
+        }
+    }
+
+    /// In SSA form no allocatable register is live into a block. A label therefore defines those
+    /// that the branch will read, since LLVM puts nothing before a label.
+    fn block_floats(&mut self) {
+        if !self.stand_ins.blocked.is_empty() {
+            put!(self.body, "    ANNOTATION_LABEL <mcsymbol top>");
+            self.stand_ins.blocked.iter().for_each(|it| put!(self.body, ", implicit-def {it}"));
+            self.body.push('\n');
+        }
+    }
+
     fn list(&mut self, key: &str, items: impl Iterator<Item = String>) {
         let items: Vec<String> = items.collect();
         if !items.is_empty() {
@@ -196,21 +205,21 @@ impl Writer<'_> {
 
     /// LLVM has no place for the spill of a terminator's result. One that does more than read is
     /// therefore an instruction before a bare branch, and what comes between runs on every edge.
+    /// So is one with a fixed use, whose register would be taken during the copies for a PHI.
+    ///
+    /// LLVM splits no edge of an indirect branch, so its answer has the blocks that it was given.
     fn terminator(&mut self, block: Block) -> Result<(), AllocError> {
         let (function, inst) = (self.input.function, self.input.function.terminator(block));
         let operands = narrow(self.input, inst)?;
+        let feeds_phi =
+            function.successors(block).iter().any(|&to| !self.input.parameters(to).is_empty());
         let only_reads = function.defs(inst).is_empty()
             && function.clobbers(inst).is_empty()
             && function.op(inst).callee().is_none()
-            && operands.iter().all(|read| read.time == Time::Early);
+            && operands.iter().all(|read| read.time == Time::Early)
+            && !(feeds_phi && operands.iter().any(|read| self.fixed(read).is_some()));
         if !only_reads {
             self.instruction(inst, &operands);
-        }
-        for (successor, to) in distinct_edges(function, block) {
-            let arguments = self.input.arguments(block, successor);
-            for (&parameter, &argument) in self.input.parameters(to).iter().zip(arguments) {
-                self.copy(self.incoming(parameter), self.variable(argument));
-            }
         }
         let marker = if only_reads { self.prepare(inst, &operands) } else { Marker::default() };
         put!(self.body, "    PseudoBRIND undef $x6, 0");
@@ -274,46 +283,40 @@ impl Writer<'_> {
         let ids = self.input.function.operand_ids(inst);
         let (defs, uses) = operands.split_at(self.input.function.defs(inst).len());
         let loads = self.pass_through_slots(ids.start, defs, uses);
+        let providers = providers(defs, uses);
+        // To mention a plain use again asks for nothing more.
+        let is_mentioned = |&index: &usize| {
+            let provider = providers[index];
+            let is_plain = uses[provider] == Operand::read(Op::Mix, uses[index].var)
+                && tied_def(defs, provider).is_none();
+            uses[index].constraint.needs_register() && (provider == index || is_plain)
+        };
+        let mentioned: Vec<usize> = (0..uses.len()).filter(is_mentioned).collect();
         let mut marker = Marker::default();
-        // The fast allocator serves defs in order, so ours go first and cannot make it give up.
-        for read in uses.iter().filter(|read| is_late_and_free(read)) {
-            marker.defs.push((self.fresh(read.var), Time::Late));
+        // LLVM has no late use, but a use whose register is also a dead def shares it with no other
+        // def and no clobber. The fast allocator serves defs in order, so these go first.
+        let mut ties = vec![None; uses.len()];
+        for &index in mentioned.iter().filter(|&&index| uses[index].time == Time::Late) {
+            let fixed = self.fixed(&uses[index]);
+            ties[index] = fixed.is_none().then_some(marker.defs.len());
+            marker.defs.push((fixed.unwrap_or_else(|| self.fresh(uses[index].var)), Time::Late));
         }
-        let mut positions = vec![0; defs.len()];
-        for (index, def) in
-            defs.iter().enumerate().filter(|(_, def)| def.constraint.needs_register())
-        {
-            let variable = self.variable(def.var);
-            let register = match def.constraint {
-                Constraint::Tie(_) => self.fresh(def.var),
-                _ => self.fixed(def).unwrap_or(variable),
-            };
-            if register != variable {
-                marker.after.push(format!("{variable} = COPY {register}"));
+        for (id, def) in ids.clone().zip(defs).filter(|(_, def)| def.constraint.needs_register()) {
+            if let Constraint::Tie(to) = def.constraint {
+                ties[usize::from(to)] = Some(marker.defs.len());
             }
-            positions[index] = marker.defs.len();
-            self.places[ids.start + index] = Some(Place::Mentioned(marker.defs.len()));
-            marker.defs.push((register, def.time));
+            self.places[id] = Some(Place::Mentioned(marker.defs.len()));
+            self.add_def(def, &mut marker);
         }
         marker.after.extend(loads);
-        let in_registers =
-            || uses.iter().enumerate().filter(|(_, read)| read.constraint.needs_register());
-        let mut dead_defs = 0..;
-        for (index, read) in in_registers() {
-            let tie = match is_late_and_free(read) {
-                true => dead_defs.next(),
-                false => tied_def(defs, index).map(|def| positions[def]),
-            };
-            self.add_use(read, tie, &mut marker);
+        let use_ids = ids.start + defs.len()..;
+        for index in mentioned {
+            let position = marker.defs.len() + marker.uses.len();
+            self.places[use_ids.start + index] = Some(Place::Mentioned(position));
+            self.add_use(&uses[index], ties[index], &mut marker);
         }
-        // Fixed registers are filled last, so that they are taken for the shortest time.
-        for (position, (index, read)) in in_registers().enumerate() {
-            let place = Place::Mentioned(marker.defs.len() + position);
-            self.places[ids.start + defs.len() + index] = Some(place);
-            let is_first = |register| marker.uses[..position].iter().all(|it| it.0 != register);
-            if let Some(register) = self.fixed(read).filter(|&register| is_first(register)) {
-                self.copy(register, self.variable(read.var));
-            }
+        for (id, provider) in use_ids.clone().zip(providers) {
+            self.places[id] = self.places[id].or(self.places[use_ids.start + provider]);
         }
         marker
     }
@@ -323,20 +326,18 @@ impl Writer<'_> {
         self.stand_ins.of(reg).next().map(Register::Physical)
     }
 
-    /// LLVM has no late use, but a use whose register is also a dead def shares it with no other
-    /// def and no clobber.
+    fn add_def(&self, def: &Operand, marker: &mut Marker) {
+        let (variable, fixed) = (self.variable(def.var), self.fixed(def));
+        marker.after.extend(fixed.map(|register| format!("{variable} = COPY {register}")));
+        marker.defs.push((fixed.unwrap_or(variable), def.time));
+    }
+
     fn add_use(&mut self, read: &Operand, tie: Option<usize>, marker: &mut Marker) {
-        if let Some(register) = self.fixed(read) {
-            if read.time == Time::Late && !marker.defs.contains(&(register, Time::Late)) {
-                marker.defs.push((register, Time::Late));
-            }
-            return marker.uses.push((register, None));
+        let (variable, fixed) = (self.variable(read.var), self.fixed(read));
+        if let Some(register) = fixed {
+            put!(self.body, "    {register} = COPY {variable}\n");
         }
-        let register = tie.map_or(self.variable(read.var), |def| marker.defs[def].0);
-        if tie.is_some() {
-            self.copy(register, self.variable(read.var));
-        }
-        marker.uses.push((register, tie));
+        marker.uses.push((fixed.unwrap_or(variable), tie));
     }
 
     /// Gives each operand in a slot a stack object, as a compiler does for an argument on the
@@ -364,8 +365,14 @@ impl Writer<'_> {
     }
 }
 
-fn is_late_and_free(read: &Operand) -> bool {
-    (read.time, read.constraint) == (Time::Late, Constraint::Register)
+fn incoming_edges(function: &Function) -> Vec<Vec<(Block, usize)>> {
+    let mut incoming = vec![Vec::new(); function.block_count()];
+    for from in function.blocks() {
+        for (successor, to) in distinct_edges(function, from) {
+            incoming[to.index()].push((from, successor));
+        }
+    }
+    incoming
 }
 
 /// MIR names a successor once. Two edges to one block pass the same arguments, so one serves.
