@@ -70,14 +70,20 @@ fn nothing_is_found_away_from_the_known_bugs() {
         ("regalloc2-ion", "repeated-uses,copies,several-ties,early-defs,late-uses"),
         (
             "regalloc2-fast",
-            "layout,stack-defs,any-defs,terminator-defs,repeated-uses,copies,any-uses,early-defs,late-uses",
+            "layout,stack-defs,any-defs,terminator-defs,terminator-calls,repeated-uses,copies,any-uses,early-defs,late-uses",
         ),
     ] {
         for machine in ["r4", "aarch64", "x86-64"] {
             let options = format!("--allocator {allocator} --machine {machine} --without {shapes}");
             let command = format!("fuzz --seed 1 --cases 500 --json {options} {splits}");
-            let report = Scratch::new().run(&command).exits(0).json();
+            let report = Scratch::new().run(&command).json();
             assert_eq!(report["cases"], 500, "{options}");
+            // No feature keeps fastalloc from `fast-reload-after-branch`.
+            for finding in report["findings"].as_array().expect("a list") {
+                let message = finding["message"].as_str().expect("a text");
+                let is_stray_edit = message.contains("an edit after a branch");
+                assert!(allocator == "regalloc2-fast" && is_stray_edit, "{options}: {message}");
+            }
         }
     }
 }
@@ -86,7 +92,8 @@ fn nothing_is_found_away_from_the_known_bugs() {
 fn a_soak_finds_only_what_is_known() {
     for allocator in ALLOCATORS {
         let options = format!("--allocator {allocator} --known {}", quoted(project(KNOWN)));
-        Scratch::new().run(&format!("fuzz --seed 1 --cases 3000 {options}")).exits(0);
+        let ran = Scratch::new().run(&format!("fuzz --seed 1 --cases 3000 --json {options}"));
+        assert_eq!(ran.exits(0).json()["skipped"], 0);
     }
 }
 
@@ -104,6 +111,29 @@ fn what_regalloc2_rules_out_is_a_skip_with_its_reason() {
             .run(&format!("check case.bril --allocator regalloc2-{allocator}"))
             .exits(2)
             .says(reason);
+    }
+}
+
+/// Each is outside regalloc2's contract as it stands. The operands are those that it gets instead.
+#[test]
+fn what_the_contract_rules_out_is_restated_and_passes() {
+    let far_tie = format!("a[tie 32] = mix {}b", "a[any] ".repeat(32));
+    for (instruction, allocators, operands) in [
+        ("mix a[R3] a[R3]", &ALLOCATORS[..], "&[op(v0, FixedReg(p(3, Int)), Use, Early)]"),
+        ("mix c b[R3] b[R3]", &ALLOCATORS, "Early), op(v1, FixedReg(p(3, Int)), Use, Early)]"),
+        ("mix a[R1] a[late R1]", &ALLOCATORS, "&[op(v0, FixedReg(p(1, Int)), Use, Late)]"),
+        ("a[tie 2] = mix a[R1] a[R1] b", &ALLOCATORS, "&[op(v3, Reuse(2), Def, Late), op(v0,"),
+        ("a[tie 0], b[tie 1], c = mix a b c", &ALLOCATORS[..1], "&[op(v3, FixedReg("),
+        (&far_tie, &ALLOCATORS, "&[op(v3, FixedReg("),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("case.bril", format!("@main(a: int, b: int, c: int) {{ {instruction}; }}"));
+        for allocator in allocators {
+            let options = format!("case.bril --allocator {allocator} --split none");
+            let ran = scratch.run(&format!("check {options}"));
+            assert_eq!(ran.status, 0, "{instruction}\n{}{}", ran.stdout, ran.stderr);
+            scratch.run(&format!("export {options}")).exits(0).says(operands);
+        }
     }
 }
 

@@ -85,11 +85,59 @@ impl Function for Func {
 /// Which location holds which value on every path so far.
 type Facts = BTreeSet<(Allocation, VReg)>;
 
-/// Allocates the function, and follows its values along every path of the result.
 fn check(f: &Func, env: &MachineEnv, algorithm: Algorithm) {
     let options = RegallocOptions { algorithm, validate_ssa: true, ..RegallocOptions::default() };
     let output = run(f, env, &options).expect("the function can be allocated");
     println!("allocations: {:?}\nedits: {:?}", output.allocs, output.edits);
+    verify(f, env, &output);
+}
+
+fn verify(f: &Func, env: &MachineEnv, output: &Output) {
+    verify_operands(f, env, output);
+    verify_edits(f, env, output);
+    follow_values(f, env, output);
+}
+
+fn verify_operands(f: &Func, env: &MachineEnv, output: &Output) {
+    let operands: Vec<&Operand> = f.insts.iter().flat_map(|inst| &inst.0).collect();
+    assert_eq!(output.allocs.len(), operands.len(), "the number of allocations");
+    let offsets = f.insts.iter().scan(0, |next, inst| Some(std::mem::replace(next, *next + inst.0.len() as u32)));
+    assert!(offsets.eq(output.inst_alloc_offsets.iter().copied()), "wrong offsets to the allocations");
+    assert!(output.debug_locations.is_empty(), "debug locations, though no value has a label");
+    for (op, &at) in operands.iter().zip(&output.allocs) {
+        verify_location(f, env, output, at, op.class());
+    }
+}
+
+/// `block_insts_and_edits` passes over the edits that have no place.
+fn verify_edits(f: &Func, env: &MachineEnv, output: &Output) {
+    assert!(output.edits.windows(2).all(|pair| pair[0].0 <= pair[1].0), "the edits are not sorted");
+    for &(point, Edit::Move { from, to }) in &output.edits {
+        let (inst, is_after) = (point.inst(), point.pos() == InstPosition::After);
+        assert!(inst.index() < f.num_insts(), "{point:?}: an edit past the last instruction");
+        assert!(!(is_after && f.is_branch(inst)), "{point:?}: an edit after a branch");
+        assert!(!(is_after && f.is_ret(inst)), "{point:?}: an edit after a return");
+        let class = to.as_reg().or(from.as_reg()).expect("a move has a register").class();
+        verify_location(f, env, output, to, class);
+        verify_location(f, env, output, from, class);
+    }
+}
+
+fn verify_location(f: &Func, env: &MachineEnv, output: &Output, at: Allocation, class: RegClass) {
+    assert!(at.is_some(), "an operand or a move without a location");
+    if let Some(reg) = at.as_reg() {
+        let exists = PRegSet::from(env).contains(reg) || env.scratch_by_class.contains(&Some(reg));
+        assert!(exists, "the machine does not have {at}");
+        assert_eq!(reg.class(), class, "{at} and its value are of different classes");
+    } else {
+        let size = f.spillslot_size(class);
+        assert!(at.index() + size <= output.num_spillslots, "{at} is beyond `num_spillslots`");
+        assert_eq!(at.index() % size, 0, "{at} is not aligned to its size");
+    }
+}
+
+/// Along every path of the result, each use must find its value.
+fn follow_values(f: &Func, env: &MachineEnv, output: &Output) {
     let mut on_entry: Vec<Option<Facts>> = vec![None; f.num_blocks()];
     let mut pending = vec![(f.entry_block(), Facts::new())];
     while let Some((block, mut facts)) = pending.pop() {
@@ -102,7 +150,6 @@ fn check(f: &Func, env: &MachineEnv, algorithm: Algorithm) {
             match step {
                 InstOrEdit::Inst(inst) => execute(f, env, inst, output.inst_allocs(inst), &mut facts),
                 InstOrEdit::Edit(&Edit::Move { from, to }) => {
-                    assert!(from.is_reg() || to.is_reg(), "a move from {from} to {to}");
                     let moved: Vec<_> = facts.iter().filter(|it| it.0 == from).map(|it| (to, it.1)).collect();
                     overwrite(f, to, from.as_reg().or(to.as_reg()).unwrap().class(), &mut facts);
                     facts.extend(moved);

@@ -1,12 +1,13 @@
 //! Writes a case as a Rust test that needs only the regalloc2 crate.
 
+use super::contract::{placement, restate};
 use super::function::Lowered;
 use super::registers::Registers;
 use super::{ALGORITHMS, Regalloc2};
 use crate::allocate::Input;
 use crate::ir;
 use crate::target::Loc;
-use crate::validate::{Shape, fit};
+use crate::validate::Shape;
 use regalloc2::{Algorithm, Block, Function, Operand, OperandConstraint, PReg, PRegSet, VReg};
 
 /// What the tests call: a function made of plain lists, and a checker.
@@ -23,7 +24,7 @@ pub fn export(allocator: &str, inputs: &[Input], finding: &str) -> Result<String
     for (number, &input) in inputs.iter().enumerate() {
         subject.lower(input).map_err(|error| error.to_string())?;
         let lines = subject.registers.iter().flat_map(|registers| {
-            Test { input, function: &subject.function, registers }.lines(algorithm)
+            Test { input, function: &subject.function, registers, algorithm }.lines()
         });
         let body: String = lines.map(|line| format!("    {line}\n")).collect();
         text += &format!("\n#[test]\nfn function_{number}() {{\n{body}}}\n");
@@ -35,10 +36,11 @@ struct Test<'a> {
     input: Input<'a>,
     function: &'a Lowered,
     registers: &'a Registers,
+    algorithm: Algorithm,
 }
 
 impl Test<'_> {
-    fn lines(&self, algorithm: Algorithm) -> Vec<String> {
+    fn lines(&self) -> Vec<String> {
         let mut lines = self.environment();
         let declare =
             |vreg: &VReg| format!("let {vreg} = VReg::new({}, {:?});", vreg.vreg(), vreg.class());
@@ -46,7 +48,7 @@ impl Test<'_> {
         let cells = super::registers::CLASSES.map(|class| self.function.spillslot_size(class));
         lines.push(format!("let mut f = Func {{ slot_sizes: {cells:?}, ..Func::default() }};"));
         self.input.function.blocks().for_each(|block| lines.extend(self.block(block)));
-        lines.push(format!("check(&f, &env, Algorithm::{algorithm:?});"));
+        lines.push(format!("check(&f, &env, Algorithm::{:?});", self.algorithm));
         lines
     }
 
@@ -87,13 +89,13 @@ impl Test<'_> {
 
     /// Shows that an instruction with several operands can be allocated.
     fn witness(&self, inst: ir::Inst) -> Option<String> {
-        let Input { function, machine, .. } = self.input;
-        let (defs, uses) = (function.defs(inst), function.uses(inst));
-        let shape = Shape { defs, uses, clobbers: function.clobbers(inst) };
-        let mut places = vec![Loc::NONE; defs.len() + uses.len()];
-        let is_shown = places.len() > 1
-            && inst != ir::Function::PROLOGUE
-            && fit(shape, &function.types, machine, &mut places);
+        let (function, restated) =
+            (self.input.function, restate(self.input, inst, self.algorithm).ok()?);
+        let operands = restated.as_ref().map_or(function.operands(inst), |it| &it.operands);
+        let (defs, uses) = operands.split_at(function.defs(inst).len());
+        let places =
+            placement(self.input, Shape { defs, uses, clobbers: function.clobbers(inst) })?;
+        let is_shown = places.len() > 1 && inst != ir::Function::PROLOGUE;
         let name = |loc: &Loc| {
             loc.reg().map_or("stack".into(), |reg| self.registers.physical(reg).to_string())
         };

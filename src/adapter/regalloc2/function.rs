@@ -3,18 +3,16 @@
 //! Blocks and variables keep their numbers. Instructions do not: regalloc2 puts an edge's moves
 //! before a jump, so a one-way terminator with operands or clobbers is followed by a bare jump.
 
+use super::contract::restate;
 use super::registers::{CLASSES, Registers};
 use crate::allocate::{AllocError, Input};
 use crate::buffers::{Lists, span};
 use crate::ir::{self, Constraint, Time};
 use regalloc2::{
-    Block, Inst, InstRange, Operand, OperandConstraint, OperandKind, OperandPos, PReg, PRegSet,
-    RegClass, VReg,
+    Algorithm, Block, Inst, InstRange, Operand, OperandConstraint, OperandKind, OperandPos, PReg,
+    PRegSet, RegClass, VReg,
 };
 use std::ops::Range;
-
-/// A `Reuse` constraint has five bits for its operand.
-const TIE_REACH: usize = 32;
 
 #[derive(Clone)]
 struct InstData {
@@ -37,6 +35,8 @@ pub struct Lowered {
     blocks: Vec<BlockData>,
     insts: Vec<InstData>,
     operands: Vec<Operand>,
+    /// For each operand of the source, the one that stands for it here.
+    stand_ins: Vec<u32>,
     /// By edge.
     successors: Vec<Block>,
     arguments: Vec<Range<u32>>,
@@ -50,7 +50,12 @@ pub struct Lowered {
 
 impl Lowered {
     /// The input must be in SSA form, with its critical edges split.
-    pub fn lower(&mut self, input: Input, registers: &Registers) -> Result<(), AllocError> {
+    pub fn lower(
+        &mut self,
+        input: Input,
+        registers: &Registers,
+        algorithm: Algorithm,
+    ) -> Result<(), AllocError> {
         let Input { function, machine, .. } = input;
         self.clear();
         for (cells, class) in self.slot_cells.iter_mut().zip(machine.classes()) {
@@ -61,7 +66,7 @@ impl Lowered {
         for block in function.blocks() {
             let (first_inst, first_edge) = (self.insts.len(), self.successors.len() as u32);
             for inst in function.insts(block) {
-                self.push_inst(function, inst, registers)?;
+                self.push_inst(input, inst, registers, algorithm)?;
             }
             self.end_in_terminator(function.successors(block).len());
             for (successor, target) in function.successors(block).iter().enumerate() {
@@ -86,10 +91,24 @@ impl Lowered {
         &self.vregs
     }
 
+    pub fn operands(&self) -> &[Operand] {
+        &self.operands
+    }
+
+    pub fn stand_ins(&self) -> &[u32] {
+        &self.stand_ins
+    }
+
+    /// Where the operands of each instruction start.
+    pub fn first_operands(&self) -> impl Iterator<Item = u32> {
+        self.insts.iter().map(|inst| inst.operands.start)
+    }
+
     fn clear(&mut self) {
         self.blocks.clear();
         self.insts.clear();
         self.operands.clear();
+        self.stand_ins.clear();
         self.successors.clear();
         self.arguments.clear();
         self.passed.clear();
@@ -106,12 +125,19 @@ impl Lowered {
 
     fn push_inst(
         &mut self,
-        function: &ir::Function,
+        input: Input,
         inst: ir::Inst,
         registers: &Registers,
+        algorithm: Algorithm,
     ) -> Result<(), AllocError> {
+        let (function, restated) = (input.function, restate(input, inst, algorithm)?);
         let (first, defs) = (self.operands.len() as u32, function.defs(inst).len());
-        for (position, operand) in function.operands(inst).iter().enumerate() {
+        let operands = restated.as_ref().map_or(function.operands(inst), |it| &it.operands);
+        match &restated {
+            Some(it) => self.stand_ins.extend(it.positions.iter().map(|&at| first + at as u32)),
+            None => self.stand_ins.extend(first..first + operands.len() as u32),
+        }
+        for (position, operand) in operands.iter().enumerate() {
             let vreg = self.vregs[operand.var.index()];
             let kind = if position < defs { OperandKind::Def } else { OperandKind::Use };
             let pos =
@@ -134,9 +160,9 @@ impl Lowered {
     fn end_in_terminator(&mut self, successors: usize) {
         let Some(last) = self.insts.last_mut() else { return };
         if successors == 1 && !(last.operands.is_empty() && last.clobbers == PRegSet::empty()) {
-            let clobbers = PRegSet::empty();
+            let (end, clobbers) = (last.operands.end, PRegSet::empty());
             self.insts.push(InstData {
-                operands: 0..0,
+                operands: end..end,
                 clobbers,
                 is_branch: true,
                 is_return: false,
@@ -152,7 +178,6 @@ fn lower_constraint(
     defs: usize,
     registers: &Registers,
 ) -> Result<OperandConstraint, AllocError> {
-    let unsupported = |reason: &str| Err(AllocError::Unsupported(reason.into()));
     match constraint {
         Constraint::Register => Ok(OperandConstraint::Reg),
         Constraint::Any => Ok(OperandConstraint::Any),
@@ -161,11 +186,10 @@ fn lower_constraint(
         Constraint::Limit(n) if n.is_power_of_two() => {
             Ok(OperandConstraint::Limit(usize::from(n).min(PReg::MAX + 1)))
         }
-        Constraint::Limit(_) => unsupported("a limit of regalloc2 is a power of two"),
-        Constraint::Tie(to) => match defs + usize::from(to) {
-            position @ ..TIE_REACH => Ok(OperandConstraint::Reuse(position)),
-            _ => unsupported("a tie of regalloc2 names one of the first 32 operands"),
-        },
+        Constraint::Limit(_) => {
+            Err(AllocError::Unsupported("a limit of regalloc2 is a power of two".into()))
+        }
+        Constraint::Tie(to) => Ok(OperandConstraint::Reuse(defs + usize::from(to))),
     }
 }
 

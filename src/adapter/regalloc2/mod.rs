@@ -1,16 +1,18 @@
 //! The allocators of the regalloc2 crate. `docs/regalloc2.md` has the contract that this keeps.
 
+mod answer;
+mod contract;
 mod export;
 mod function;
 mod registers;
 
 use super::Subject;
 use crate::allocate::{AllocError, Allocation, Allocator, Form, Input};
-use crate::code::Edit;
 use crate::generate::{Feature, Features};
-use crate::ir::{Block, Constraint, Function, Operand};
+use crate::ir::{Constraint, Function, Operand};
+use answer::Exchange;
 use function::Lowered;
-use regalloc2::{Algorithm, Ctx, InstOrEdit, Output, RegAllocError, RegallocOptions};
+use regalloc2::{Algorithm, Ctx, RegAllocError, RegallocOptions};
 use registers::Registers;
 use std::sync::Arc;
 
@@ -38,13 +40,6 @@ pub struct Regalloc2 {
     context: Ctx,
 }
 
-/// What regalloc2 was given, and what it answered.
-pub struct Exchange<'a> {
-    pub function: &'a Lowered,
-    pub registers: &'a Registers,
-    pub output: &'a Output,
-}
-
 impl Regalloc2 {
     pub fn new(algorithm: Algorithm) -> Self {
         Self { algorithm, registers: None, function: Lowered::default(), context: Ctx::default() }
@@ -56,7 +51,7 @@ impl Regalloc2 {
             Some(registers) => registers,
             none => none.insert(Registers::new(input.machine)?),
         };
-        self.function.lower(input, registers)
+        self.function.lower(input, registers, self.algorithm)
     }
 
     pub fn run(&mut self, input: Input) -> Result<Exchange<'_>, AllocError> {
@@ -87,15 +82,7 @@ impl Allocator for Regalloc2 {
             let reason = "ion does not support a stack use beside another use of the same value";
             return Err(AllocError::Unsupported(reason.into()));
         }
-        let exchange = self.run(input)?;
-        // The operands are in the same order on both sides.
-        for (loc, &answer) in output.locations.iter_mut().zip(&exchange.output.allocs) {
-            *loc = exchange.registers.location(answer);
-        }
-        for block in input.function.blocks() {
-            exchange.read_edits(input.function, block, output);
-        }
-        Ok(())
+        self.run(input)?.read(input.function, output)
     }
 
     fn features(&self) -> Features {
@@ -122,24 +109,4 @@ fn repeats_a_stack_use(function: &Function) -> bool {
         && uses.any(|uses| {
             has_stack(uses) && Features::of_repeats(uses).has(Feature::RepeatedStackUses)
         })
-}
-
-impl Exchange<'_> {
-    fn read_edits(&self, source: &Function, block: Block, allocation: &mut Allocation) {
-        let mut insts = source.insts(block);
-        let mut next = insts.next();
-        let lowered = regalloc2::Block::new(block.index());
-        for step in self.output.block_insts_and_edits(self.function, lowered) {
-            let InstOrEdit::Edit(&regalloc2::Edit::Move { from, to }) = step else {
-                next = insts.next();
-                continue;
-            };
-            let [from, to] = [from, to].map(|end| self.registers.location(end));
-            match next {
-                Some(inst) => allocation.edit_before(inst, Edit::Move { to, from }),
-                // Before the jump that follows a one-way terminator.
-                None => allocation.edit_on_edge(block, 0, Edit::Move { to, from }),
-            }
-        }
-    }
 }

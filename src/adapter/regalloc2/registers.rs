@@ -56,11 +56,7 @@ impl Registers {
         (regs - self.machine.scratch()).iter().map(|reg| self.physical(reg)).collect()
     }
 
-    /// No location for a register that the machine does not have.
-    pub fn location(&self, allocation: regalloc2::Allocation) -> Loc {
-        match allocation.as_reg() {
-            Some(reg) => self.ours[reg.index()],
-            None => allocation.as_stack().map_or(Loc::NONE, |slot| Loc::slot(slot.index())),
-        }
+    pub fn meaning(&self, physical: PReg) -> Option<Loc> {
+        self.ours.get(physical.index()).copied().filter(|&loc| loc != Loc::NONE)
     }
 }
