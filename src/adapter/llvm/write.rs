@@ -205,7 +205,7 @@ impl Writer<'_> {
 
     /// LLVM has no place for the spill of a terminator's result. One that does more than read is
     /// therefore an instruction before a bare branch, and what comes between runs on every edge.
-    /// So is one with a fixed use, whose register would be taken during the copies for a PHI.
+    /// So is one that could leave no register for the copies of a PHI, which LLVM puts before it.
     ///
     /// LLVM splits no edge of an indirect branch, so its answer has the blocks that it was given.
     fn terminator(&mut self, block: Block) -> Result<(), AllocError> {
@@ -217,7 +217,7 @@ impl Writer<'_> {
             && function.clobbers(inst).is_empty()
             && function.op(inst).callee().is_none()
             && operands.iter().all(|read| read.time == Time::Early)
-            && !(feeds_phi && operands.iter().any(|read| self.fixed(read).is_some()));
+            && !(feeds_phi && self.is_in_the_way(&operands));
         if !only_reads {
             self.instruction(inst, &operands);
         }
@@ -227,6 +227,14 @@ impl Writer<'_> {
         self.stand_ins.blocked.iter().for_each(|read| put!(self.body, ", implicit {read}"));
         self.body.push('\n');
         Ok(())
+    }
+
+    fn is_in_the_way(&self, uses: &[Operand]) -> bool {
+        let Input { function, machine, .. } = self.input;
+        uses.iter().any(|read| {
+            let registers = machine.class(function.type_of(read.var)).registers;
+            self.fixed(read).is_some() || uses.len() >= registers.len()
+        })
     }
 
     fn instruction(&mut self, inst: Inst, operands: &[Operand]) {
