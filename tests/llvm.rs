@@ -152,8 +152,8 @@ fn what_cannot_be_expressed_is_a_skip_that_names_it() {
     let machine =
         format!("[[class]]\nregisters = {registers:?}\narguments = ['R0']\nresult = 'R0'");
     bench.scratch.write("wide.toml", machine);
-    let soak = bench.run("fuzz --allocator llvm-greedy --machine wide.toml --cases 5 --jobs 1");
-    soak.exits(2).says("skipped 5 cases").says("more than 26 registers");
+    bench.scratch.write("program.bril", "@main {\n  a[R26] = mix;\n}\n");
+    bench.run(&format!("{CHECK} --machine wide.toml")).exits(2).says("no stand-in");
     bench.scratch.write("program.bril", "@main {\n  a[limit 2] = mix;\n}\n");
     bench.run(CHECK).exits(2).says("limits");
 }
@@ -173,7 +173,8 @@ fn no_name_of_a_program_reaches_the_mir() {
 fn soaks_find_nothing_new_and_skip_nothing() {
     let known = quoted(project("corpus/known/llvm"));
     for allocator in ALLOCATORS {
-        for options in ["", "--machine x86-64", "--split blocks --split random"] {
+        for options in ["", "--machine x86-64", "--machine random", "--split blocks --split random"]
+        {
             let soak = format!("fuzz --allocator {allocator} {options} --known {known} --json");
             let report = Bench::new().run(&format!("{soak} --seed 1 --cases 384")).exits(0).json();
             assert_eq!([&report["cases"], &report["skipped"]], [384, 0], "{soak}");
@@ -203,6 +204,7 @@ fn shapes_that_llvm_does_not_promise_to_solve_are_no_findings() {
         "print a[late] b[late] a b !R3",
         "a = mix a[R3] a[late] !R0 !R1",
         "unread[stack] = mix a",
+        "a[tie 0] = mix a a[late] a[R2] a",
     ];
     for instruction in instructions {
         let bench = Bench::new();
@@ -210,6 +212,68 @@ fn shapes_that_llvm_does_not_promise_to_solve_are_no_findings() {
         bench.scratch.write("program.bril", program);
         bench.run(&format!("{CHECK} --allocator llvm-fast")).exits(0);
     }
+}
+
+/// In each, a careless encoding takes a register that the program does not need.
+#[test]
+#[ignore = "needs llc"]
+fn no_allocator_is_blamed_for_the_encoding() {
+    let programs = [
+        // One register serves three late uses.
+        "@main(a: int, b: int, c: int) { switch a .end .def; .def: b[R1] = switch a .use;
+         .use: a[R2] = mix a b[late] b[late] b[late]; ret; .end: ret; }",
+        // An undefined value is not copied, whether before a full branch or after a call.
+        "@main(a: bool, b: int, c: int, d: int) { switch a .end .full; .full: switch b a c d .loop;
+         .loop: e = mix e; jmp .loop; .end: ret; }",
+        "@main(a: int, b: int, c: int, d: int) { a = call @f a a a b; switch a b c d .loop;
+         .loop: a = id c; switch a .body .end; .end: ret; .body: e[R1] = mix e b; jmp .loop; }
+         @f(a: int, b: int, c: int, d: int): int { ret a; }",
+        // The copy for a PHI does not compete with a full branch.
+        "@main(a: int, b: int, c: int, d: int) { e = const 1; jmp .full; .full: switch a b c d .loop;
+         .loop: e = switch e .end .loop; .end: ret; }",
+    ];
+    for program in programs {
+        let bench = Bench::new();
+        bench.scratch.write("program.bril", program);
+        for allocator in ALLOCATORS {
+            bench.run(&format!("check program.bril --allocator {allocator}")).exits(0);
+        }
+    }
+}
+
+#[test]
+fn the_mir_asks_for_no_more_registers_than_an_instruction_needs() {
+    let bench = Bench::mock("exit 1");
+    for (instruction, needed) in [
+        ("mix a[late] a[late] a[late]", 1),
+        ("mix a a[late]", 1),
+        ("mix a a[R2] a[late R2]", 1),
+        ("mix a[late] a[R2]", 1),
+        ("c[tie 0] = mix a a[R2]", 1),
+        ("c[tie 1] = mix a a", 1),
+        ("c[tie 0] = mix a a[late]", 2),
+        ("mix a[late] a[R2] !R2", 2),
+        ("mix a[R1] b[any]", 1),
+        ("mix a[late any] b", 1),
+    ] {
+        bench.scratch.write("program.bril", format!("@main(a: int, b: int) {{ {instruction}; }}"));
+        let mir = bench.run("export program.bril --allocator llvm-basic").exits(0).stdout;
+        let marker = mir.lines().find(|line| line.contains("&i1,")).unwrap();
+        let uses = marker.split(", ").filter(|operand| operand.starts_with(['%', '$']));
+        assert_eq!(uses.count(), needed, "{instruction}: {marker}");
+    }
+}
+
+/// The adapter reads no block that it did not write.
+#[test]
+#[ignore = "needs llc"]
+fn llvm_splits_no_edge_even_when_told_to_split_all() {
+    let bench = Bench::wrapper("exec \"$llc\" -phi-elim-split-all-critical-edges \"$@\"");
+    let program = "@main(a: bool, b: int) { c = id b; br a .side .join; .side: c = mix b;
+        .join: print b c; }";
+    bench.scratch.write("program.bril", program);
+    bench.run("export program.bril --allocator llvm-greedy").exits(0).says(" = PHI ");
+    bench.run(&format!("{CHECK} --allocator llvm-fast --split none")).exits(0);
 }
 
 #[test]

@@ -7,13 +7,14 @@
 
 use crate::allocate::{AllocError, Input};
 use crate::ir::{Constraint, Inst, Operand, Time, Type, Var};
-use crate::target::{Loc, Reg};
+use crate::target::{Loc, Reg, RegSet};
 use crate::validate::{Shape, fit};
 
-/// The operands of an instruction, each `Register`, `Fixed`, `Stack`, or tied to a `Register`.
-pub fn narrow(input: Input, inst: Inst) -> Result<Vec<Operand>, AllocError> {
+/// The operands of an instruction, each `Register`, `Fixed`, `Stack`, or tied to a `Register`. They
+/// fit without the `withheld` registers.
+pub fn narrow(input: Input, inst: Inst, withheld: RegSet) -> Result<Vec<Operand>, AllocError> {
     let operands = input.function.operands(inst).to_vec();
-    let mut narrowed = Narrowed { input, inst, operands };
+    let mut narrowed = Narrowed { input, inst, withheld, operands };
     narrowed.settle_any();
     narrowed.join_fixed_uses();
     narrowed.fix_ties_to_fixed_uses();
@@ -59,6 +60,7 @@ pub fn tied_def(defs: &[Operand], read: usize) -> Option<usize> {
 struct Narrowed<'a> {
     input: Input<'a>,
     inst: Inst,
+    withheld: RegSet,
     operands: Vec<Operand>,
 }
 
@@ -79,7 +81,7 @@ impl Narrowed<'_> {
             });
         let mut taken = self.operands.iter().filter(|it| it.constraint.needs_register()).count();
         for operand in self.operands.iter_mut().filter(|it| it.constraint == Constraint::Any) {
-            let registers = machine.class(function.type_of(operand.var)).registers;
+            let registers = machine.class(function.type_of(operand.var)).registers - self.withheld;
             let has_room = is_plain && taken + 1 < registers.len();
             operand.constraint = if has_room { Constraint::Register } else { Constraint::Stack };
             taken += usize::from(has_room);
@@ -118,10 +120,32 @@ impl Narrowed<'_> {
 
     fn solve(&self, operands: &[Operand], types: &[Type]) -> Option<Vec<Option<Reg>>> {
         let (defs, uses) = operands.split_at(self.def_count());
-        let shape = Shape { defs, uses, clobbers: self.input.function.clobbers(self.inst) };
-        let mut places = vec![Loc::NONE; operands.len()];
-        fit(shape, types, self.input.machine, &mut places)
+        let (mut uses, mut types) = (uses.to_vec(), types.to_vec());
+        for reg in self.withheld.iter() {
+            self.occupy(reg, Time::Late, &mut uses, &mut types);
+        }
+        let shape = Shape { defs, uses: &uses, clobbers: self.clobbers() };
+        let mut places = vec![Loc::NONE; defs.len() + uses.len()];
+        fit(shape, &types, self.input.machine, &mut places)
             .then(|| places.into_iter().map(Loc::reg).collect())
+    }
+
+    fn clobbers(&self) -> RegSet {
+        self.input.function.clobbers(self.inst) - self.withheld
+    }
+
+    /// Keeps other values out of a register, by adding a use of it. If no operand is of its class,
+    /// there is no need.
+    fn occupy(&self, reg: Reg, time: Time, uses: &mut Vec<Operand>, types: &mut Vec<Type>) {
+        let holds = |&&ty: &&Type| self.input.machine.class(ty).registers.contains(reg);
+        if let Some(&ty) = types.iter().find(holds) {
+            uses.push(Operand {
+                var: Var::new(types.len()),
+                constraint: Constraint::Fixed(reg),
+                time,
+            });
+            types.push(ty);
+        }
     }
 
     /// Uses of one variable share a register in LLVM only where one provides for the other.
@@ -143,17 +167,10 @@ impl Narrowed<'_> {
 
     /// Keeps free uses out of the clobbered registers, by giving each of those a use of its own.
     fn read_clobbers(&self, operands: &mut Vec<Operand>, types: &mut Vec<Type>) {
-        for reg in self.input.function.clobbers(self.inst).iter() {
-            let constraint = Constraint::Fixed(reg);
-            let is_read = operands[self.def_count()..].iter().any(|it| it.constraint == constraint);
-            let holds = |&&ty: &&Type| self.input.machine.class(ty).registers.contains(reg);
-            if let Some(&ty) = types.iter().find(holds).filter(|_| !is_read) {
-                operands.push(Operand {
-                    var: Var::new(types.len()),
-                    constraint,
-                    time: Time::Early,
-                });
-                types.push(ty);
+        for reg in self.clobbers().iter() {
+            let uses = &operands[self.def_count()..];
+            if uses.iter().all(|read| read.constraint != Constraint::Fixed(reg)) {
+                self.occupy(reg, Time::Early, operands, types);
             }
         }
     }
@@ -161,10 +178,12 @@ impl Narrowed<'_> {
     /// The last resort: we choose the registers, and LLVM brings the values there.
     fn pin(&mut self) -> Result<(), AllocError> {
         let function = self.input.function;
-        let places =
-            self.solve(function.operands(self.inst), &function.types).ok_or_else(|| {
-                AllocError::Unsupported("an instruction with too many constraints to solve".into())
-            })?;
+        let reason = match self.withheld.is_empty() {
+            true => "an instruction with too many constraints to solve",
+            false => "an instruction needs a register that RISC-V has no stand-in for",
+        };
+        let places = self.solve(function.operands(self.inst), &function.types);
+        let places = places.ok_or_else(|| AllocError::Unsupported(reason.into()))?;
         for (operand, place) in self.operands.iter_mut().zip(places) {
             operand.constraint = place.map_or(Constraint::Stack, Constraint::Fixed);
         }

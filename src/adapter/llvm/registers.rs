@@ -2,10 +2,11 @@
 //!
 //! The first class becomes integer registers, of which `llc` is told to reserve the rest. The
 //! second becomes float registers. Those cannot be reserved, so the rest are kept live throughout.
+//! Of a class that is larger than RISC-V's, LLVM gets only a part.
 
 use crate::allocate::AllocError;
 use crate::ir::Function;
-use crate::target::{Machine, Reg, RegSet};
+use crate::target::{Class, Machine, Reg, RegSet};
 use std::fmt;
 
 /// In LLVM's order of allocation. `x6` is left for the target of every branch.
@@ -68,40 +69,41 @@ impl Subtarget {
     }
 }
 
+/// At most so many registers of a class, those of the calling convention first.
+fn offered(class: &Class, most: usize) -> RegSet {
+    let convention =
+        (RegSet::from_iter(class.arguments.iter().copied()) | class.result).lowest(most);
+    convention | (class.registers - convention).lowest(most - convention.len())
+}
+
 /// The registers that one function may use.
 pub struct StandIns {
     pairs: Vec<(Reg, Physical)>,
     pub subtarget: Subtarget,
     /// The float registers that stand for nothing, if the function could be given one.
     pub blocked: Vec<Physical>,
+    /// The machine's registers that have no stand-in.
+    pub withheld: RegSet,
 }
 
 impl StandIns {
     pub fn new(function: &Function, machine: &Machine) -> Result<Self, AllocError> {
         let last_class = function.types.iter().map(|&ty| machine.class_index(ty)).max();
-        let registers = |class: usize| match class <= last_class.unwrap_or(0) {
-            true => machine.classes()[class].registers,
-            false => RegSet::EMPTY,
-        };
-        let (integers, floats) = (registers(0), registers(1));
-        let excess = if last_class >= Some(BANKS.len()) {
-            Some("a third register class".into())
-        } else if integers.len() > INTEGERS.len() {
-            Some(format!("more than {} registers in the first class", INTEGERS.len()))
-        } else if floats.len() > usize::from(FLOATS) {
-            Some(format!("more than {FLOATS} registers in the second class"))
-        } else {
-            None
-        };
-        if let Some(excess) = excess {
-            return Err(AllocError::Unsupported(format!("RISC-V cannot stand in for {excess}")));
+        let classes = &machine.classes()[..=last_class.unwrap_or(0)];
+        if classes.len() > BANKS.len() {
+            let reason = "RISC-V cannot stand in for a third register class";
+            return Err(AllocError::Unsupported(reason.into()));
         }
+        let integers = offered(&classes[0], INTEGERS.len());
+        let floats = classes.get(1).map_or(RegSet::EMPTY, |class| offered(class, FLOATS.into()));
+        let all: RegSet = classes.iter().flat_map(|class| class.registers.iter()).collect();
         let first_blocked = if floats.is_empty() { FLOATS } else { floats.len() as u8 };
         let integer_pairs = integers.iter().zip(INTEGERS.map(Physical::Integer));
         Ok(Self {
             pairs: integer_pairs.chain(floats.iter().zip((0..).map(Physical::Float))).collect(),
             subtarget: Subtarget { integers: integers.len() },
             blocked: (first_blocked..FLOATS).map(Physical::Float).collect(),
+            withheld: all - integers - floats,
         })
     }
 

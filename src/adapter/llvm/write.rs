@@ -159,7 +159,7 @@ impl Writer<'_> {
             match function.op(inst) {
                 op if op.is_terminator() => self.terminator(block)?,
                 _ if has_marker(self.input, inst) => {
-                    self.instruction(inst, &narrow(self.input, inst)?)
+                    self.instruction(inst, &narrow(self.input, inst, self.stand_ins.withheld)?)
                 }
                 op => {
                     for def in function.defs(inst) {
@@ -210,7 +210,7 @@ impl Writer<'_> {
     /// LLVM splits no edge of an indirect branch, so its answer has the blocks that it was given.
     fn terminator(&mut self, block: Block) -> Result<(), AllocError> {
         let (function, inst) = (self.input.function, self.input.function.terminator(block));
-        let operands = narrow(self.input, inst)?;
+        let operands = narrow(self.input, inst, self.stand_ins.withheld)?;
         let feeds_phi =
             function.successors(block).iter().any(|&to| !self.input.parameters(to).is_empty());
         let only_reads = function.defs(inst).is_empty()
@@ -233,7 +233,7 @@ impl Writer<'_> {
         let Input { function, machine, .. } = self.input;
         uses.iter().any(|read| {
             let registers = machine.class(function.type_of(read.var)).registers;
-            self.fixed(read).is_some() || uses.len() >= registers.len()
+            self.fixed(read).is_some() || uses.len() >= (registers - self.stand_ins.withheld).len()
         })
     }
 
