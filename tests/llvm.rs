@@ -5,10 +5,12 @@ mod common;
 
 use common::{Ran, Scratch, files_in, project};
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
 use std::time::Duration;
 
 const ALLOCATORS: [&str; 4] = ["llvm-greedy", "llvm-basic", "llvm-fast", "llvm-pbqp"];
+const SOAKS: [&str; 4] =
+    ["", "--machine x86-64", "--machine random", "--split blocks --split random"];
 const PROGRAM: &str = "@main(a: int, b: int) {\n  c = sub a b;\n  print c a;\n}\n";
 const CHECK: &str = "check program.bril --allocator llvm-greedy";
 
@@ -54,6 +56,15 @@ impl Bench {
 
     fn run(&self, arguments: &str) -> Ran {
         Ran::of(&mut self.command(arguments))
+    }
+
+    /// The command in the first line of an exported file, with further options.
+    fn run_exported(&self, mir: &str, options: &[&str]) -> Ran {
+        self.scratch.write("finding.mir", mir);
+        let command = mir.lines().next().and_then(|line| line.strip_prefix("# RUN: llc ")).unwrap();
+        let mut llc = Command::new(real_llc());
+        llc.args(command.replace("%s", "finding.mir").split(' ')).args(options);
+        Ran::of(llc.env("LLVM_DISABLE_SYMBOLIZATION", "1").current_dir(self.scratch.path("")))
     }
 
     /// With nothing on PATH but the scratch folder.
@@ -129,15 +140,16 @@ fn input_that_llc_rejects_is_no_finding_and_no_pass() {
 #[test]
 fn a_run_that_is_stopped_while_llc_works_leaves_no_file() {
     for signal in ["INT", "TERM", "KILL"] {
-        let bench = Bench::mock("touch at-work; exec sleep 60");
+        let bench = Bench::mock("touch at-work; exec sleep 10");
         let folder = bench.scratch.path("temporary");
         std::fs::create_dir(&folder).unwrap();
         let mut command = bench.command(&format!("{CHECK} --timeout 20s"));
-        let mut run = command.env("TMPDIR", &folder).spawn().unwrap();
+        let mut run = command.env("TMPDIR", &folder).stdout(Stdio::null()).spawn().unwrap();
         while !bench.scratch.path("at-work").exists() {
             assert_eq!(run.try_wait().unwrap(), None, "it ended before it started llc");
             std::thread::sleep(Duration::from_millis(10));
         }
+        assert_eq!(folder.read_dir().unwrap().count(), 0, "a file has a name while llc works");
         let kill = format!("kill -s {signal} {}", run.id());
         Ran::of(Command::new("sh").args(["-c", &kill])).exits(0);
         assert!(!run.wait().unwrap().success());
@@ -172,12 +184,30 @@ fn no_name_of_a_program_reaches_the_mir() {
 #[ignore = "needs llc"]
 fn soaks_find_nothing_new_and_skip_nothing() {
     let known = quoted(project("corpus/known/llvm"));
-    for allocator in ALLOCATORS {
-        for options in ["", "--machine x86-64", "--machine random", "--split blocks --split random"]
-        {
+    for allocator in ["llvm-greedy", "llvm-basic", "llvm-fast"] {
+        for options in SOAKS {
             let soak = format!("fuzz --allocator {allocator} {options} --known {known} --json");
             let report = Bench::new().run(&format!("{soak} --seed 1 --cases 384")).exits(0).json();
             assert_eq!([&report["cases"], &report["skipped"]], [384, 0], "{soak}");
+        }
+    }
+}
+
+/// PBQP's fault takes too many shapes for fixtures, so LLVM itself must own up to each finding.
+#[test]
+#[ignore = "needs llc"]
+fn soaks_of_pbqp_find_only_what_llvms_verifier_confirms() {
+    for options in SOAKS {
+        let bench = Bench::new();
+        let soak = format!("fuzz --allocator llvm-pbqp {options} --json --seed 1 --cases 256");
+        let report = bench.run(&soak).json();
+        assert_eq!([&report["cases"], &report["skipped"]], [256, 0], "{soak}");
+        for finding in report["findings"].as_array().unwrap() {
+            let fixture = quoted(finding["fixture"].as_str().unwrap());
+            let mir = bench.run(&format!("export {fixture}")).exits(0).stdout;
+            let ran = bench.run_exported(&mir, &["-verify-machineinstrs"]);
+            assert_ne!(ran.status, 0, "{mir}");
+            ran.says("PBQP Register Allocator");
         }
     }
 }
@@ -346,11 +376,7 @@ fn known_findings_are_llvms_own() {
             (std::fs::read_to_string(path.with_extension("mir")).unwrap(), quoted(path));
         let mir = bench.run(&format!("export {fixture}")).exits(0).stdout;
         assert_eq!(mir, kept, "{fixture}");
-        bench.scratch.write("finding.mir", &mir);
-        let command = mir.lines().next().and_then(|line| line.strip_prefix("# RUN: llc ")).unwrap();
-        let mut llc = Command::new(real_llc());
-        llc.args(command.replace("%s", "finding.mir").split(' '));
-        let bare = Ran::of(llc.current_dir(bench.scratch.path("")));
+        let bare = bench.run_exported(&mir, &[]);
         let report = bench.run(&format!("replay {fixture} --json")).json();
         let gives_no_code =
             matches!(report["findings"][0]["kind"].as_str(), Some("refused" | "crash"));
@@ -358,9 +384,31 @@ fn known_findings_are_llvms_own() {
         let passes =
             |it: &&str| bench.run(&format!("replay {fixture} --allocator {it}")).status == 0;
         assert!(ALLOCATORS.iter().any(passes), "{fixture}");
-        // Newer versions have mended some.
-        if Ran::of(Command::new(real_llc()).arg("--version")).stdout.contains("version 14.") {
-            bench.run(&format!("replay {fixture}")).exits(1).says("still fails as recorded");
+    }
+}
+
+/// The fixtures are recorded with LLVM 14, and the manual's last column is about 22.
+#[test]
+#[ignore = "needs llc"]
+fn the_manual_says_in_which_versions_each_finding_holds() {
+    let version = Ran::of(Command::new(real_llc()).arg("--version")).stdout;
+    let (fixtures, rows) = (files_in("corpus/known/llvm", "bril"), findings_in_manual());
+    assert_eq!(fixtures.len(), rows.len());
+    for path in fixtures {
+        let start = format!("| `{}` |", path.file_stem().unwrap().display());
+        let row = rows.iter().find(|row| row.starts_with(&start)).expect(&start);
+        let replay = Bench::new().run(&format!("replay {}", quoted(path)));
+        let is_22 = version.contains("version 22.");
+        if version.contains("version 14.") || is_22 && row.ends_with("| The same |") {
+            replay.exits(1).says("still fails as recorded");
+        } else if is_22 {
+            replay.exits(if row.ends_with("| Passes |") { 0 } else { 1 });
         }
     }
+}
+
+fn findings_in_manual() -> Vec<String> {
+    let manual = std::fs::read_to_string(project("docs/llvm.md")).unwrap();
+    let section = manual.split("\n## ").find(|it| it.starts_with("Known findings")).unwrap();
+    section.lines().filter(|line| line.starts_with("| `")).map(String::from).collect()
 }

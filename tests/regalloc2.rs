@@ -4,6 +4,7 @@
 mod common;
 
 use common::{Ran, Scratch, files_in, project};
+use std::collections::BTreeSet;
 use std::path::Path;
 use std::process::Command;
 
@@ -70,20 +71,13 @@ fn nothing_is_found_away_from_the_known_bugs() {
         ("regalloc2-ion", "repeated-uses,copies,several-ties,early-defs,late-uses"),
         (
             "regalloc2-fast",
-            "layout,stack-defs,any-defs,terminator-defs,terminator-calls,repeated-uses,copies,any-uses,early-defs,late-uses",
+            "layout,stack-defs,any-defs,terminator-defs,repeated-uses,copies,any-uses,early-defs,late-uses",
         ),
     ] {
         for machine in ["r4", "aarch64", "x86-64"] {
             let options = format!("--allocator {allocator} --machine {machine} --without {shapes}");
             let command = format!("fuzz --seed 1 --cases 500 --json {options} {splits}");
-            let report = Scratch::new().run(&command).json();
-            assert_eq!(report["cases"], 500, "{options}");
-            // No feature keeps fastalloc from `fast-reload-after-branch`.
-            for finding in report["findings"].as_array().expect("a list") {
-                let message = finding["message"].as_str().expect("a text");
-                let is_stray_edit = message.contains("an edit after a branch");
-                assert!(allocator == "regalloc2-fast" && is_stray_edit, "{options}: {message}");
-            }
+            assert_eq!(Scratch::new().run(&command).exits(0).json()["cases"], 500, "{options}");
         }
     }
 }
@@ -137,6 +131,14 @@ fn what_the_contract_rules_out_is_restated_and_passes() {
     }
 }
 
+/// Fastalloc stores the result after the branch, and again where each successor starts.
+#[test]
+fn an_idle_edit_after_a_branch_is_no_finding() {
+    let scratch = Scratch::new();
+    scratch.write("case.bril", "@main(a: int) { a[R2] = switch a .next .next; .next: mix a; }");
+    scratch.run("check case.bril --allocator regalloc2-fast --split none").exits(0);
+}
+
 #[test]
 fn the_kept_tests_are_what_export_prints() {
     let fixtures = files_in(KNOWN, "bril");
@@ -146,6 +148,15 @@ fn the_kept_tests_are_what_export_prints() {
         let exported = Scratch::new().run(&format!("export {}", quoted(&fixture))).exits(0);
         assert_eq!(exported.stdout, kept, "{fixture:?}");
     }
+}
+
+#[test]
+fn the_manual_lists_the_known_findings() {
+    let manual = std::fs::read_to_string(project("docs/regalloc2.md")).expect("it is there");
+    let (_, section) = manual.split_once("\n## Findings").expect("a heading");
+    let rows = section.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
+    let listed = BTreeSet::from_iter(rows.map(|name| project(&format!("{KNOWN}/{name}.bril"))));
+    assert_eq!(listed, BTreeSet::from_iter(files_in(KNOWN, "bril")));
 }
 
 #[test]

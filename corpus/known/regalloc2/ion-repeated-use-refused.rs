@@ -130,14 +130,10 @@ fn verify_operands(f: &Func, env: &MachineEnv, output: &Output) {
     }
 }
 
-/// `block_insts_and_edits` passes over the edits that have no place.
 fn verify_edits(f: &Func, env: &MachineEnv, output: &Output) {
     assert!(output.edits.windows(2).all(|pair| pair[0].0 <= pair[1].0), "the edits are not sorted");
     for &(point, Edit::Move { from, to }) in &output.edits {
-        let (inst, is_after) = (point.inst(), point.pos() == InstPosition::After);
-        assert!(inst.index() < f.num_insts(), "{point:?}: an edit past the last instruction");
-        assert!(!(is_after && f.is_branch(inst)), "{point:?}: an edit after a branch");
-        assert!(!(is_after && f.is_ret(inst)), "{point:?}: an edit after a return");
+        assert!(point.inst().index() < f.num_insts(), "{point:?}: an edit past the last instruction");
         let class = to.as_reg().or(from.as_reg()).expect("a move has a register").class();
         verify_location(f, env, output, to, class);
         verify_location(f, env, output, from, class);
@@ -176,6 +172,8 @@ fn follow_values(f: &Func, env: &MachineEnv, output: &Output) {
                     facts.extend(moved);
                 }
             }
+            // An edit after the terminator never runs.
+            if matches!(step, InstOrEdit::Inst(inst) if f.ended_by(inst).is_some()) { break; }
         }
         let node = &f.blocks[block.index()];
         for (&succ, args) in node.succs.iter().zip(&node.args) {

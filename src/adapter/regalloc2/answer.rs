@@ -1,7 +1,7 @@
 //! Reads regalloc2's `Output` as an allocation.
 //!
-//! An allocation has no frame size, no alignment and no place after a branch, so what regalloc2
-//! promises of those is checked here.
+//! An allocation has no frame size and no alignment, so what regalloc2 promises of those is
+//! checked here.
 
 #[cfg(test)]
 mod tests;
@@ -12,7 +12,7 @@ use crate::allocate::{AllocError, Allocation};
 use crate::code::Edit;
 use crate::ir;
 use crate::target::Loc;
-use regalloc2::{Block, Function, Inst, Output, ProgPoint, RegClass};
+use regalloc2::{Block, Function, Output, ProgPoint, RegClass};
 
 type Outcome<T = ()> = Result<T, String>;
 
@@ -59,7 +59,7 @@ impl Exchange<'_> {
         Ok(())
     }
 
-    /// Not through `block_insts_and_edits`, which passes over the edits that have no place.
+    /// Not through `block_insts_and_edits`, which passes over edits past the last instruction.
     fn read_edits(&self, source: &ir::Function, allocation: &mut Allocation) -> Outcome {
         let mut edits = self.output.edits.iter().peekable();
         for block in source.blocks() {
@@ -75,16 +75,14 @@ impl Exchange<'_> {
                     }
                 }
             }
-            if edits.peek().is_some_and(|it| it.0 == ProgPoint::after(lowered.last())) {
-                return Err(self.misplaced_edit(lowered.last()));
+            // Control has left the block, so the code must be right without these. They are no
+            // error by themselves: nothing rules them out, and fastalloc makes idle ones.
+            while let Some((_, edit)) = edits.next_if(|it| it.0 == ProgPoint::after(lowered.last()))
+            {
+                self.edit(edit)?;
             }
         }
         edits.next().map_or(Ok(()), |_| Err("an edit past the last instruction".into()))
-    }
-
-    fn misplaced_edit(&self, terminator: Inst) -> String {
-        let kind = if self.function.is_ret(terminator) { "return" } else { "branch" };
-        format!("an edit after a {kind}, where nothing can run")
     }
 
     fn edit(&self, &regalloc2::Edit::Move { from, to }: &regalloc2::Edit) -> Outcome<Edit> {

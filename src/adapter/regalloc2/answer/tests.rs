@@ -94,6 +94,14 @@ fn add_move(output: &mut Output, at: ProgPoint, to: Option<regalloc2::Allocation
     output.edits.sort_by_key(|edit| edit.0);
 }
 
+/// Makes the first successor of the branch read `x` from a register that only a move fills.
+fn detour(output: &mut Output, at: ProgPoint) {
+    let to = register(20, RegClass::Float);
+    let from = std::mem::replace(output.allocs.last_mut().unwrap(), to);
+    output.edits.push((at, Edit::Move { from, to }));
+    output.edits.sort_by_key(|edit| edit.0);
+}
+
 fn shift_slots(output: &mut Output, cells: usize) {
     let ends = output.edits.iter_mut().flat_map(|(_, Edit::Move { from, to })| [from, to]);
     for allocation in ends.chain(&mut output.allocs).filter(|it| it.is_stack()) {
@@ -112,11 +120,14 @@ fn after(inst: usize) -> ProgPoint {
 
 #[test]
 fn a_change_that_keeps_every_promise_passes() {
-    let changes: [Tampering; 4] = [
+    let changes: [Tampering; 7] = [
         |_| {},
         |output| shift_slots(output, 2),
         |output| add_move(output, before(4), None),
         |output| add_move(output, after(3), None),
+        |output| add_move(output, after(4), None),
+        |output| add_move(output, after(8), None),
+        |output| detour(output, before(4)),
     ];
     for change in changes {
         assert_eq!(complaints(change), [None, None]);
@@ -124,16 +135,25 @@ fn a_change_that_keeps_every_promise_passes() {
 }
 
 #[test]
+fn an_edit_after_a_branch_runs_on_no_edge() {
+    let [ours, exported] = complaints(|output| detour(output, after(4))).map(Option::unwrap);
+    assert!(ours.contains("wrong-code"), "{ours}");
+    assert!(exported.contains("inst 5: p20f does not hold"), "{exported}");
+}
+
+#[test]
 fn each_broken_promise_fails_here_and_in_an_exported_test() {
-    let tamperings: [(&str, Tampering); 14] = [
+    let tamperings: [(&str, Tampering); 13] = [
         ("beyond `num_spillslots`", |output| output.num_spillslots -= 1),
         ("not aligned", |output| shift_slots(output, 1)),
         ("beyond `num_spillslots`", |output| {
             let unread = regalloc2::Allocation::stack(SpillSlot::new(output.num_spillslots));
             add_move(output, before(2), Some(unread));
         }),
-        ("after a branch", |output| add_move(output, after(4), None)),
-        ("after a return", |output| add_move(output, after(8), None)),
+        ("beyond `num_spillslots`", |output| {
+            let unread = regalloc2::Allocation::stack(SpillSlot::new(output.num_spillslots));
+            add_move(output, after(4), Some(unread));
+        }),
         ("past the last instruction", |output| add_move(output, before(9), None)),
         ("not sorted", |output| {
             add_move(output, before(8), None);
