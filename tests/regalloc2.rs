@@ -5,7 +5,7 @@ mod common;
 
 use common::{Ran, Scratch, files_in, project};
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const KNOWN: &str = "corpus/known/regalloc2";
@@ -155,7 +155,9 @@ fn the_manual_lists_the_known_findings() {
     let manual = std::fs::read_to_string(project("docs/regalloc2.md")).expect("it is there");
     let (_, section) = manual.split_once("\n## Findings").expect("a heading");
     let rows = section.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
-    let listed = BTreeSet::from_iter(rows.map(|name| project(&format!("{KNOWN}/{name}.bril"))));
+    let listed = BTreeSet::from_iter(
+        rows.map(|name| PathBuf::from(project(&format!("{KNOWN}/{name}.bril")))),
+    );
     assert_eq!(listed, BTreeSet::from_iter(files_in(KNOWN, "bril")));
 }
 
@@ -189,6 +191,11 @@ fn exported_tests_fail_on_known_bugs_and_pass_on_right_code() {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["test", "--offline"]).current_dir(scratch.path("")).env_remove("CARGO_TARGET_DIR");
     let ran = Ran::of(&mut cargo).says("test result");
+    // Any other error would be regalloc2's validation rejecting the input.
+    for refusal in ran.stdout.lines().filter(|line| line.contains("the function can be allocated"))
+    {
+        assert!(refusal.ends_with("TooManyLiveRegs"), "{refusal}");
+    }
     for (name, _) in &modules {
         let start = format!("test {name}::");
         let mut results = ran.stdout.lines().filter(|line| line.starts_with(&start));
