@@ -5,9 +5,12 @@ mod common;
 
 use common::{Ran, Scratch, files_in, project};
 use std::path::PathBuf;
-use std::process::Command;
+use std::process::{Command, Stdio};
+use std::time::Duration;
 
 const ALLOCATORS: [&str; 4] = ["llvm-greedy", "llvm-basic", "llvm-fast", "llvm-pbqp"];
+const SOAKS: [&str; 4] =
+    ["", "--machine x86-64", "--machine random", "--split blocks --split random"];
 const PROGRAM: &str = "@main(a: int, b: int) {\n  c = sub a b;\n  print c a;\n}\n";
 const CHECK: &str = "check program.bril --allocator llvm-greedy";
 
@@ -24,11 +27,11 @@ impl Bench {
         Self { scratch, llc: None }
     }
 
-    /// With a script for `llc`. It has the input file in `$input`.
+    /// With a script for `llc`. It has a copy of its standard input in the file `$input`.
     fn mock(body: &str) -> Self {
         let bench = Self::new();
         let start = "[ \"$1\" = --version ] && { echo riscv64; exit; }\n\
-            for word; do case $word in *.mir) input=$word;; esac; done";
+            input=input.$$; cat > $input; exec < $input";
         Self { llc: Some(bench.script("mock", &format!("{start}\n{body}"))), ..bench }
     }
 
@@ -53,6 +56,15 @@ impl Bench {
 
     fn run(&self, arguments: &str) -> Ran {
         Ran::of(&mut self.command(arguments))
+    }
+
+    /// The command in the first line of an exported file, with further options.
+    fn run_exported(&self, mir: &str, options: &[&str]) -> Ran {
+        self.scratch.write("finding.mir", mir);
+        let command = mir.lines().next().and_then(|line| line.strip_prefix("# RUN: llc ")).unwrap();
+        let mut llc = Command::new(real_llc());
+        llc.args(command.replace("%s", "finding.mir").split(' ')).args(options);
+        Ran::of(llc.env("LLVM_DISABLE_SYMBOLIZATION", "1").current_dir(self.scratch.path("")))
     }
 
     /// With nothing on PATH but the scratch folder.
@@ -121,8 +133,28 @@ fn each_misbehaviour_of_llc_is_a_finding() {
 
 #[test]
 fn input_that_llc_rejects_is_no_finding_and_no_pass() {
-    let bench = Bench::mock("echo \"error: $input:7:3: unknown register\" >&2; exit 1");
+    let bench = Bench::mock("echo 'error: <stdin>:7:3: unknown register' >&2; exit 1");
     bench.run(CHECK).exits(2).says("llc rejects").says("unknown register");
+}
+
+#[test]
+fn a_run_that_is_stopped_while_llc_works_leaves_no_file() {
+    for signal in ["INT", "TERM", "KILL"] {
+        let bench = Bench::mock("touch at-work; exec sleep 10");
+        let folder = bench.scratch.path("temporary");
+        std::fs::create_dir(&folder).unwrap();
+        let mut command = bench.command(&format!("{CHECK} --timeout 20s"));
+        let mut run = command.env("TMPDIR", &folder).stdout(Stdio::null()).spawn().unwrap();
+        while !bench.scratch.path("at-work").exists() {
+            assert_eq!(run.try_wait().unwrap(), None, "it ended before it started llc");
+            std::thread::sleep(Duration::from_millis(10));
+        }
+        assert_eq!(folder.read_dir().unwrap().count(), 0, "a file has a name while llc works");
+        let kill = format!("kill -s {signal} {}", run.id());
+        Ran::of(Command::new("sh").args(["-c", &kill])).exits(0);
+        assert!(!run.wait().unwrap().success());
+        assert_eq!(folder.read_dir().unwrap().count(), 0, "{signal}");
+    }
 }
 
 #[test]
@@ -132,8 +164,8 @@ fn what_cannot_be_expressed_is_a_skip_that_names_it() {
     let machine =
         format!("[[class]]\nregisters = {registers:?}\narguments = ['R0']\nresult = 'R0'");
     bench.scratch.write("wide.toml", machine);
-    let soak = bench.run("fuzz --allocator llvm-greedy --machine wide.toml --cases 5 --jobs 1");
-    soak.exits(2).says("skipped 5 cases").says("more than 26 registers");
+    bench.scratch.write("program.bril", "@main {\n  a[R26] = mix;\n}\n");
+    bench.run(&format!("{CHECK} --machine wide.toml")).exits(2).says("no stand-in");
     bench.scratch.write("program.bril", "@main {\n  a[limit 2] = mix;\n}\n");
     bench.run(CHECK).exits(2).says("limits");
 }
@@ -152,11 +184,30 @@ fn no_name_of_a_program_reaches_the_mir() {
 #[ignore = "needs llc"]
 fn soaks_find_nothing_new_and_skip_nothing() {
     let known = quoted(project("corpus/known/llvm"));
-    for allocator in ALLOCATORS {
-        for options in ["", "--machine x86-64", "--split blocks --split random"] {
+    for allocator in ["llvm-greedy", "llvm-basic", "llvm-fast"] {
+        for options in SOAKS {
             let soak = format!("fuzz --allocator {allocator} {options} --known {known} --json");
             let report = Bench::new().run(&format!("{soak} --seed 1 --cases 384")).exits(0).json();
             assert_eq!([&report["cases"], &report["skipped"]], [384, 0], "{soak}");
+        }
+    }
+}
+
+/// PBQP's fault takes too many shapes for fixtures, so LLVM itself must own up to each finding.
+#[test]
+#[ignore = "needs llc"]
+fn soaks_of_pbqp_find_only_what_llvms_verifier_confirms() {
+    for options in SOAKS {
+        let bench = Bench::new();
+        let soak = format!("fuzz --allocator llvm-pbqp {options} --json --seed 1 --cases 256");
+        let report = bench.run(&soak).json();
+        assert_eq!([&report["cases"], &report["skipped"]], [256, 0], "{soak}");
+        for finding in report["findings"].as_array().unwrap() {
+            let fixture = quoted(finding["fixture"].as_str().unwrap());
+            let mir = bench.run(&format!("export {fixture}")).exits(0).stdout;
+            let ran = bench.run_exported(&mir, &["-verify-machineinstrs"]);
+            assert_ne!(ran.status, 0, "{mir}");
+            ran.says("PBQP Register Allocator");
         }
     }
 }
@@ -183,6 +234,7 @@ fn shapes_that_llvm_does_not_promise_to_solve_are_no_findings() {
         "print a[late] b[late] a b !R3",
         "a = mix a[R3] a[late] !R0 !R1",
         "unread[stack] = mix a",
+        "a[tie 0] = mix a a[late] a[R2] a",
     ];
     for instruction in instructions {
         let bench = Bench::new();
@@ -190,6 +242,68 @@ fn shapes_that_llvm_does_not_promise_to_solve_are_no_findings() {
         bench.scratch.write("program.bril", program);
         bench.run(&format!("{CHECK} --allocator llvm-fast")).exits(0);
     }
+}
+
+/// In each, a careless encoding takes a register that the program does not need.
+#[test]
+#[ignore = "needs llc"]
+fn no_allocator_is_blamed_for_the_encoding() {
+    let programs = [
+        // One register serves three late uses.
+        "@main(a: int, b: int, c: int) { switch a .end .def; .def: b[R1] = switch a .use;
+         .use: a[R2] = mix a b[late] b[late] b[late]; ret; .end: ret; }",
+        // An undefined value is not copied, whether before a full branch or after a call.
+        "@main(a: bool, b: int, c: int, d: int) { switch a .end .full; .full: switch b a c d .loop;
+         .loop: e = mix e; jmp .loop; .end: ret; }",
+        "@main(a: int, b: int, c: int, d: int) { a = call @f a a a b; switch a b c d .loop;
+         .loop: a = id c; switch a .body .end; .end: ret; .body: e[R1] = mix e b; jmp .loop; }
+         @f(a: int, b: int, c: int, d: int): int { ret a; }",
+        // The copy for a PHI does not compete with a full branch.
+        "@main(a: int, b: int, c: int, d: int) { e = const 1; jmp .full; .full: switch a b c d .loop;
+         .loop: e = switch e .end .loop; .end: ret; }",
+    ];
+    for program in programs {
+        let bench = Bench::new();
+        bench.scratch.write("program.bril", program);
+        for allocator in ALLOCATORS {
+            bench.run(&format!("check program.bril --allocator {allocator}")).exits(0);
+        }
+    }
+}
+
+#[test]
+fn the_mir_asks_for_no_more_registers_than_an_instruction_needs() {
+    let bench = Bench::mock("exit 1");
+    for (instruction, needed) in [
+        ("mix a[late] a[late] a[late]", 1),
+        ("mix a a[late]", 1),
+        ("mix a a[R2] a[late R2]", 1),
+        ("mix a[late] a[R2]", 1),
+        ("c[tie 0] = mix a a[R2]", 1),
+        ("c[tie 1] = mix a a", 1),
+        ("c[tie 0] = mix a a[late]", 2),
+        ("mix a[late] a[R2] !R2", 2),
+        ("mix a[R1] b[any]", 1),
+        ("mix a[late any] b", 1),
+    ] {
+        bench.scratch.write("program.bril", format!("@main(a: int, b: int) {{ {instruction}; }}"));
+        let mir = bench.run("export program.bril --allocator llvm-basic").exits(0).stdout;
+        let marker = mir.lines().find(|line| line.contains("&i1,")).unwrap();
+        let uses = marker.split(", ").filter(|operand| operand.starts_with(['%', '$']));
+        assert_eq!(uses.count(), needed, "{instruction}: {marker}");
+    }
+}
+
+/// The adapter reads no block that it did not write.
+#[test]
+#[ignore = "needs llc"]
+fn llvm_splits_no_edge_even_when_told_to_split_all() {
+    let bench = Bench::wrapper("exec \"$llc\" -phi-elim-split-all-critical-edges \"$@\"");
+    let program = "@main(a: bool, b: int) { c = id b; br a .side .join; .side: c = mix b;
+        .join: print b c; }";
+    bench.scratch.write("program.bril", program);
+    bench.run("export program.bril --allocator llvm-greedy").exits(0).says(" = PHI ");
+    bench.run(&format!("{CHECK} --allocator llvm-fast --split none")).exits(0);
 }
 
 #[test]
@@ -262,11 +376,7 @@ fn known_findings_are_llvms_own() {
             (std::fs::read_to_string(path.with_extension("mir")).unwrap(), quoted(path));
         let mir = bench.run(&format!("export {fixture}")).exits(0).stdout;
         assert_eq!(mir, kept, "{fixture}");
-        bench.scratch.write("finding.mir", &mir);
-        let command = mir.lines().next().and_then(|line| line.strip_prefix("# RUN: llc ")).unwrap();
-        let mut llc = Command::new(real_llc());
-        llc.args(command.replace("%s", "finding.mir").split(' '));
-        let bare = Ran::of(llc.current_dir(bench.scratch.path("")));
+        let bare = bench.run_exported(&mir, &[]);
         let report = bench.run(&format!("replay {fixture} --json")).json();
         let gives_no_code =
             matches!(report["findings"][0]["kind"].as_str(), Some("refused" | "crash"));
@@ -274,9 +384,31 @@ fn known_findings_are_llvms_own() {
         let passes =
             |it: &&str| bench.run(&format!("replay {fixture} --allocator {it}")).status == 0;
         assert!(ALLOCATORS.iter().any(passes), "{fixture}");
-        // Newer versions have mended some.
-        if Ran::of(Command::new(real_llc()).arg("--version")).stdout.contains("version 14.") {
-            bench.run(&format!("replay {fixture}")).exits(1).says("still fails as recorded");
+    }
+}
+
+/// The fixtures are recorded with LLVM 14, and the manual's last column is about 22.
+#[test]
+#[ignore = "needs llc"]
+fn the_manual_says_in_which_versions_each_finding_holds() {
+    let version = Ran::of(Command::new(real_llc()).arg("--version")).stdout;
+    let (fixtures, rows) = (files_in("corpus/known/llvm", "bril"), findings_in_manual());
+    assert_eq!(fixtures.len(), rows.len());
+    for path in fixtures {
+        let start = format!("| `{}` |", path.file_stem().unwrap().display());
+        let row = rows.iter().find(|row| row.starts_with(&start)).expect(&start);
+        let replay = Bench::new().run(&format!("replay {}", quoted(path)));
+        let is_22 = version.contains("version 22.");
+        if version.contains("version 14.") || is_22 && row.ends_with("| The same |") {
+            replay.exits(1).says("still fails as recorded");
+        } else if is_22 {
+            replay.exits(if row.ends_with("| Passes |") { 0 } else { 1 });
         }
     }
+}
+
+fn findings_in_manual() -> Vec<String> {
+    let manual = std::fs::read_to_string(project("docs/llvm.md")).unwrap();
+    let section = manual.split("\n## ").find(|it| it.starts_with("Known findings")).unwrap();
+    section.lines().filter(|line| line.starts_with("| `")).map(String::from).collect()
 }

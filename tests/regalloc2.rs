@@ -4,7 +4,8 @@
 mod common;
 
 use common::{Ran, Scratch, files_in, project};
-use std::path::Path;
+use std::collections::BTreeSet;
+use std::path::{Path, PathBuf};
 use std::process::Command;
 
 const KNOWN: &str = "corpus/known/regalloc2";
@@ -76,8 +77,7 @@ fn nothing_is_found_away_from_the_known_bugs() {
         for machine in ["r4", "aarch64", "x86-64"] {
             let options = format!("--allocator {allocator} --machine {machine} --without {shapes}");
             let command = format!("fuzz --seed 1 --cases 500 --json {options} {splits}");
-            let report = Scratch::new().run(&command).exits(0).json();
-            assert_eq!(report["cases"], 500, "{options}");
+            assert_eq!(Scratch::new().run(&command).exits(0).json()["cases"], 500, "{options}");
         }
     }
 }
@@ -86,7 +86,8 @@ fn nothing_is_found_away_from_the_known_bugs() {
 fn a_soak_finds_only_what_is_known() {
     for allocator in ALLOCATORS {
         let options = format!("--allocator {allocator} --known {}", quoted(project(KNOWN)));
-        Scratch::new().run(&format!("fuzz --seed 1 --cases 3000 {options}")).exits(0);
+        let ran = Scratch::new().run(&format!("fuzz --seed 1 --cases 3000 --json {options}"));
+        assert_eq!(ran.exits(0).json()["skipped"], 0);
     }
 }
 
@@ -107,6 +108,37 @@ fn what_regalloc2_rules_out_is_a_skip_with_its_reason() {
     }
 }
 
+/// Each is outside regalloc2's contract as it stands. The operands are those that it gets instead.
+#[test]
+fn what_the_contract_rules_out_is_restated_and_passes() {
+    let far_tie = format!("a[tie 32] = mix {}b", "a[any] ".repeat(32));
+    for (instruction, allocators, operands) in [
+        ("mix a[R3] a[R3]", &ALLOCATORS[..], "&[op(v0, FixedReg(p(3, Int)), Use, Early)]"),
+        ("mix c b[R3] b[R3]", &ALLOCATORS, "Early), op(v1, FixedReg(p(3, Int)), Use, Early)]"),
+        ("mix a[R1] a[late R1]", &ALLOCATORS, "&[op(v0, FixedReg(p(1, Int)), Use, Late)]"),
+        ("a[tie 2] = mix a[R1] a[R1] b", &ALLOCATORS, "&[op(v3, Reuse(2), Def, Late), op(v0,"),
+        ("a[tie 0], b[tie 1], c = mix a b c", &ALLOCATORS[..1], "&[op(v3, FixedReg("),
+        (&far_tie, &ALLOCATORS, "&[op(v3, FixedReg("),
+    ] {
+        let scratch = Scratch::new();
+        scratch.write("case.bril", format!("@main(a: int, b: int, c: int) {{ {instruction}; }}"));
+        for allocator in allocators {
+            let options = format!("case.bril --allocator {allocator} --split none");
+            let ran = scratch.run(&format!("check {options}"));
+            assert_eq!(ran.status, 0, "{instruction}\n{}{}", ran.stdout, ran.stderr);
+            scratch.run(&format!("export {options}")).exits(0).says(operands);
+        }
+    }
+}
+
+/// Fastalloc stores the result after the branch, and again where each successor starts.
+#[test]
+fn an_idle_edit_after_a_branch_is_no_finding() {
+    let scratch = Scratch::new();
+    scratch.write("case.bril", "@main(a: int) { a[R2] = switch a .next .next; .next: mix a; }");
+    scratch.run("check case.bril --allocator regalloc2-fast --split none").exits(0);
+}
+
 #[test]
 fn the_kept_tests_are_what_export_prints() {
     let fixtures = files_in(KNOWN, "bril");
@@ -116,6 +148,17 @@ fn the_kept_tests_are_what_export_prints() {
         let exported = Scratch::new().run(&format!("export {}", quoted(&fixture))).exits(0);
         assert_eq!(exported.stdout, kept, "{fixture:?}");
     }
+}
+
+#[test]
+fn the_manual_lists_the_known_findings() {
+    let manual = std::fs::read_to_string(project("docs/regalloc2.md")).expect("it is there");
+    let (_, section) = manual.split_once("\n## Findings").expect("a heading");
+    let rows = section.lines().filter_map(|line| line.strip_prefix("| `")?.split('`').next());
+    let listed = BTreeSet::from_iter(
+        rows.map(|name| PathBuf::from(project(&format!("{KNOWN}/{name}.bril")))),
+    );
+    assert_eq!(listed, BTreeSet::from_iter(files_in(KNOWN, "bril")));
 }
 
 #[test]
@@ -148,6 +191,11 @@ fn exported_tests_fail_on_known_bugs_and_pass_on_right_code() {
     let mut cargo = Command::new(env!("CARGO"));
     cargo.args(["test", "--offline"]).current_dir(scratch.path("")).env_remove("CARGO_TARGET_DIR");
     let ran = Ran::of(&mut cargo).says("test result");
+    // Any other error would be regalloc2's validation rejecting the input.
+    for refusal in ran.stdout.lines().filter(|line| line.contains("the function can be allocated"))
+    {
+        assert!(refusal.ends_with("TooManyLiveRegs"), "{refusal}");
+    }
     for (name, _) in &modules {
         let start = format!("test {name}::");
         let mut results = ran.stdout.lines().filter(|line| line.starts_with(&start));
