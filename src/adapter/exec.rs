@@ -142,10 +142,7 @@ impl Allocator for Exec {
         let mut conversation =
             self.conversation.take().map_or_else(restart, Ok).map_err(AllocError::Died)?;
         let answer = conversation.ask(input, output, &self.pace)?;
-        // After a crash nothing says what state the process is in.
-        if !matches!(answer.outcome, Err(AllocError::Crashed { .. })) {
-            self.conversation = Some(conversation);
-        }
+        self.conversation = Some(conversation);
         answer.outcome
     }
 

@@ -20,7 +20,6 @@ use crate::allocate::{Allocator, Input};
 use crate::spelling::unknown;
 use crate::split::Splitter;
 use std::sync::Arc;
-use std::time::Duration;
 
 /// Makes one worker's instance of a subject, or says why it cannot be had.
 pub type Factory<T> = Arc<dyn Fn() -> Result<Box<T>, String> + Send + Sync>;
@@ -48,28 +47,6 @@ impl<T: ?Sized> Clone for Subject<T> {
             is_separate: self.is_separate,
             export: self.export,
         }
-    }
-}
-
-/// How long to wait for an answer. Once a subject has hung, more hangs are likely (the minimizer
-/// looks for them), so the wait gets short until a new `Patience` is made.
-#[derive(Clone, Copy)]
-pub struct Patience {
-    timeout: Duration,
-}
-
-impl Patience {
-    pub fn new(timeout: Duration) -> Self {
-        Self { timeout }
-    }
-
-    /// The timeout, and as much again for every 2,000 instructions.
-    pub fn for_size(self, instructions: usize) -> Duration {
-        self.timeout.saturating_mul(1 + (instructions / 2000) as u32)
-    }
-
-    pub fn after_a_hang(timeout: Duration) -> Self {
-        Self { timeout: timeout / 16 }
     }
 }
 

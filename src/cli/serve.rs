@@ -52,7 +52,15 @@ pub fn run(session: &Session, args: &ServeArgs) -> Outcome {
         let mut reply = match length.map_err(|error| format!("cannot read a request: {error}"))? {
             0 => return Ok(Status::Clean),
             _ if line.trim_ascii().is_empty() => continue,
-            _ if is_greeted => answer(&mut *allocator, requests.read(&line), &mut allocation)?,
+            _ if is_greeted => {
+                let (id, request) = requests.read(&line);
+                let outcome = allocate(&mut *allocator, id, request, &mut allocation);
+                // After a panic nothing says what state it is in.
+                if let Err(AllocError::Crashed { .. }) = outcome {
+                    allocator = choose(session, args)?;
+                }
+                outcome.or_else(|error| answer_error(id, error))?
+            }
             _ => {
                 Greeting::check(&line).map_err(|error| format!("in the first line: {error}"))?;
                 is_greeted = true;
@@ -66,31 +74,30 @@ pub fn run(session: &Session, args: &ServeArgs) -> Outcome {
     }
 }
 
-/// The death of a process behind the allocator ends the command, so that it is not taken for a refusal.
-fn answer(
+fn allocate(
     allocator: &mut dyn Allocator,
-    (id, request): (u64, Result<Input, String>),
+    id: u64,
+    request: Result<Input, String>,
     allocation: &mut Allocation,
-) -> Outcome<Vec<u8>> {
-    let allocate = || {
-        let input =
-            request.map_err(|error| AllocError::Refused(format!("bad request: {error}")))?;
+) -> Result<Vec<u8>, AllocError> {
+    let input = request.map_err(|error| AllocError::Refused(format!("bad request: {error}")))?;
+    let outcome = guard(|| {
         allocation.reset(input.function);
         allocator.allocate(input, allocation)?;
         allocation.settle(input.function).map_err(AllocError::Refused)?;
         Ok(Answer::print_allocation(id, input.function, allocation))
-    };
-    let outcome = guard(allocate).unwrap_or_else(|panic| {
-        Err(AllocError::Crashed { message: panic.message, site: Some(panic.site) })
     });
-    match outcome {
-        Ok(answer) => Ok(answer),
-        Err(
-            error @ (AllocError::Refused(_)
-            | AllocError::Unsupported(_)
-            | AllocError::Crashed { .. }),
-        ) => Ok(Answer::print_error(id, &error)),
-        Err(error) => Err(Error {
+    outcome
+        .map_err(|panic| AllocError::Crashed { message: panic.message, site: Some(panic.site) })?
+}
+
+/// The death of a process behind the allocator ends the command, so that it is not taken for a refusal.
+fn answer_error(id: u64, error: AllocError) -> Outcome<Vec<u8>> {
+    match error {
+        AllocError::Refused(_) | AllocError::Unsupported(_) | AllocError::Crashed { .. } => {
+            Ok(Answer::print_error(id, &error))
+        }
+        _ => Err(Error {
             status: Status::Finding,
             ..format!("the allocator failed: {error}").into()
         }),

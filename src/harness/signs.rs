@@ -30,14 +30,24 @@ const VAGUE: [&str; 10] = [
     "write:result",
 ];
 
+/// Each of these points at one piece of an allocator, whatever the instructions look like.
+const POINTED: [&str; 8] = [
+    "def:terminator",
+    "def:update",
+    "found:overlap",
+    "found:shared-slot",
+    "path:back-edge",
+    "path:third-successor",
+    "path:twin-edge",
+    "write:after-save",
+];
+
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signs(BTreeSet<String>);
 
 impl Signs {
     /// The split program is wrong before it is allocated.
     pub const SPLITTER: &str = "splitter";
-    /// The allocator got a split program.
-    pub const AFTER_SPLIT: &str = "after-split";
     /// The function that fails is not the first that the subject got.
     pub const LATER_FUNCTION: &str = "later-function";
 
@@ -60,7 +70,7 @@ impl Signs {
             signs: Self::default(),
         };
         notes.signs.0.extend((!is_machine).then(|| Self::SPLITTER.into()));
-        notes.signs.0.extend(split.map(|_| Self::AFTER_SPLIT.into()));
+
         notes.signs.0.extend((func.index() > 0).then(|| Self::LATER_FUNCTION.into()));
         match rejection {
             Rejection::Flawed(_, flaw) => notes.flaw(flaw),
@@ -89,8 +99,14 @@ impl Signs {
         self.telling().next().is_some()
     }
 
+    /// Whether both point at the same piece of an allocator.
+    pub fn points_like(&self, other: &Self) -> bool {
+        (self == other && self.is_telling())
+            || POINTED.iter().any(|it| self.has(it) && other.has(it))
+    }
+
     fn names_stage_or_rule(name: &str) -> bool {
-        [Self::SPLITTER, Self::AFTER_SPLIT].contains(&name) || name.starts_with("cause:")
+        name == Self::SPLITTER || name.starts_with("cause:")
     }
 
     /// Whether they say anything beside the stage and the rule.
@@ -186,7 +202,7 @@ impl Notes<'_> {
         self.note("value", "never-stored", is_unstored && self.is_machine);
     }
 
-    fn read(&mut self, Diagnosis { reading, is_outdated, taken_from, .. }: &Diagnosis) {
+    fn read(&mut self, Diagnosis { reading, is_outdated, is_slot_shared, .. }: &Diagnosis) {
         let operand = &self.function.uses(reading.inst)[reading.use_index];
         self.instruction("read", reading.inst);
         self.operand("read", operand);
@@ -194,8 +210,7 @@ impl Notes<'_> {
         self.note("found", "poison", reading.found == Token::Nothing);
         self.note("found", "constant", matches!(reading.found, Token::Constant(_)));
         self.note("found", "outdated", *is_outdated);
-        let is_other = reading.found != Token::Nothing && !is_outdated;
-        self.note("found", "shared-slot", is_other && taken_from.is_slot() && self.is_machine);
+        self.note("found", "shared-slot", *is_slot_shared);
     }
 
     fn value(&mut self, Diagnosis { reading, names, .. }: &Diagnosis) {

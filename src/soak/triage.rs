@@ -6,7 +6,7 @@
 use super::fresh::{Fresh, alone, reproduce};
 use super::group::Group;
 use crate::fixture::Pending;
-use crate::harness::{Case, Judge, Kind, Signs, Split, Verdict};
+use crate::harness::{Case, Judge, Kind, Signs, Verdict};
 use crate::minimize::{
     Failing, Signature, VARIANT_FUEL, minimize, minimize_to_any_cause, with_explicit_points,
     without,
@@ -37,16 +37,13 @@ pub fn attribute(mut failing: Failing, groups: &[Group], judge: &mut dyn Judge) 
         };
         tried.push(position);
         let needs = groups[position].needs();
-        let needs_split = groups[position].has_sign(Signs::AFTER_SPLIT);
-        if needs.is_empty() && !needs_split {
+
+        if needs.is_empty() {
             return Attribution::Known(position);
         }
         // A variant that is invalid, or that the subject declines, is not cured.
         let Some(mut rest) = without(&failing.case, needs) else { continue };
         rest.is_hurried = failing.case.is_hurried;
-        if needs_split {
-            rest.split = Split::Points(Vec::new());
-        }
         match judge.judge(&Case { fuel: rest.fuel.min(VARIANT_FUEL), ..rest.clone() }) {
             Verdict::Passed => return Attribution::Known(position),
             Verdict::Failed(failure) => failing = Failing { case: rest, failure },
@@ -142,7 +139,7 @@ impl<'a> Investigation<'a> {
             let Some(other) = group.signature.as_ref().filter(|_| !group.is_known) else {
                 continue;
             };
-            let has_same_signs = other.signs == own.signs && own.signs.is_telling();
+            let has_same_signs = own.signs.points_like(&other.signs);
             let breaks_same_rule = small.failure.kind() == Kind::Constraint
                 && small.failure.cause == group.failure.cause;
             let is_related = small.failure.is_in_code()

@@ -12,7 +12,7 @@ fn a_refusal_comes_with_a_valid_placement_and_is_not_counted_as_code() {
 #[test]
 fn a_machine_that_the_minimizer_changed_is_printed() {
     let ran = Scratch::new().run("fuzz --seed 1 --first --fault narrow-slot").exits(1);
-    ran.says("machine:\n").says("slot-cells = 2");
+    ran.says("machine:\n").says("slot_cells = 2");
 }
 
 #[test]

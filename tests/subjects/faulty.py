@@ -32,7 +32,7 @@ BUGS = {
     ),
     "wide-switch-raises": (
         'first, end = block["insts"]',
-        'first, end = block["insts"]; (0, 1, 2, 3, 4)[len(block["successors"])]',
+        'first, end = block["insts"]; (0, 1, 2, 3)[len(block["successors"])]',
     ),
     "cold-block-raises": (
         "locations.append(defs + uses)",

@@ -10,7 +10,7 @@ mod read;
 mod registers;
 mod write;
 
-use super::{Patience, Subject};
+use super::{Subject, full_time};
 use crate::allocate::{AllocError, Allocation, Allocator, Form, Input};
 use crate::generate::{Feature, Features};
 use batch::{Answer, Loss};
@@ -33,6 +33,8 @@ const BATCH: usize = 128;
 
 /// `llc` gets this many times a subject's timeout: PBQP is slow on a function with many live values.
 const SLOWNESS: u32 = 5;
+/// A batch, and a hurried case after a hang, get this fraction of the time.
+const HURRY: u32 = 16;
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(2);
 /// After so many runs of one batch are lost, it is cheaper to run the rest one by one.
 const MOST_LOSSES: usize = 12;
@@ -58,8 +60,8 @@ fn subject((algorithm, about): (&'static str, &str), timeout: Duration) -> Subje
         name: format!("{PREFIX}{algorithm}"),
         about: about.into(),
         make: Arc::new(move || {
-            let (patience, answers) = (Patience::new(timeout), FxHashMap::default());
-            Ok(Box::new(Llvm { algorithm, llc: Llc::find()?, timeout, patience, answers }))
+            let (llc, answers) = (Llc::find()?, FxHashMap::default());
+            Ok(Box::new(Llvm { algorithm, llc, timeout, has_hung: false, answers }))
         }),
         is_separate: true,
         export: Some(export),
@@ -70,18 +72,21 @@ struct Llvm {
     algorithm: &'static str,
     llc: &'static Llc,
     timeout: Duration,
-    patience: Patience,
+    has_hung: bool,
     /// Of the last batch and of the runs since. Many of the minimizer's edits leave the MIR as it is.
     answers: FxHashMap<Job, Answer>,
 }
 
 impl Llvm {
-    fn run_alone(&mut self, job: &Job) -> Answer {
-        let patience = self.patience.for_size(job.size);
-        let answers = batch::allocate(self.llc, self.algorithm, &[job], patience);
+    fn run_alone(&mut self, job: &Job, is_hurried: bool) -> Answer {
+        let timeout = if is_hurried && self.has_hung { self.timeout / HURRY } else { self.timeout };
+        let answers =
+            batch::allocate(self.llc, self.algorithm, &[job], full_time(timeout, job.size));
         let answer = answers.map_err(|loss| loss.error).and_then(|mut all| all.remove(0));
-        if let Err(AllocError::TimedOut(_)) = answer {
-            self.patience = Patience::after_a_hang(self.timeout);
+        match answer {
+            // With more time there may be an answer.
+            Err(AllocError::TimedOut(_)) => self.has_hung = true,
+            _ => self.remember(job.clone(), answer.clone()),
         }
         answer
     }
@@ -103,7 +108,7 @@ impl Llvm {
             }
             // To give up on a batch too soon costs only time.
             let size = jobs.iter().map(|job| job.size).sum();
-            let patience = Patience::after_a_hang(self.timeout).for_size(size);
+            let patience = full_time(self.timeout / HURRY, size);
             match batch::allocate(self.llc, self.algorithm, jobs, patience) {
                 Ok(all) => self.answers.extend(jobs.iter().copied().cloned().zip(all)),
                 Err(Loss { error, suspect: Some(at) }) => {
@@ -132,10 +137,7 @@ impl Allocator for Llvm {
         if let Some(answer) = self.answers.get(&job) {
             return read(answer, output);
         }
-        let answer = self.run_alone(&job);
-        let outcome = read(&answer, output);
-        self.remember(job, answer);
-        outcome
+        read(&self.run_alone(&job, input.is_hurried), output)
     }
 
     /// A register class cannot be made up on the command line.

@@ -5,6 +5,7 @@
 //! before, the write that took it out is guilty, and the cause is the kind of that write. If it never
 //! had, a move is missing, and the cause says where.
 
+mod cycle;
 mod edges;
 mod purpose;
 mod trail;
@@ -17,9 +18,9 @@ use super::forced::{Assignment, Crossing, Effect, History, Reading, Token, Write
 use crate::code::{Edit, Step, Storage};
 use crate::ir::{Block, Function, Inst};
 use crate::target::Loc;
+use cycle::cycle_broken_by;
 use edges::Edges;
 use purpose::serves_a_use;
-use rustc_hash::FxHashSet;
 use trail::{Carrier, Trail};
 
 /// A long loop makes the chain of carriers as long as the run.
@@ -59,8 +60,8 @@ pub struct Diagnosis {
     pub losses: Vec<Destruction>,
     /// The write that made the wrong value, unless it is what the function started with.
     pub source: Option<Write>,
-    /// Where the wrong value was rightly kept, before innocent moves passed it on.
-    pub taken_from: Loc,
+    /// Whether a slot that stood for the expected value held that of another variable.
+    pub is_slot_shared: bool,
     /// The last write to the location that was read.
     pub filled_by: Option<Write>,
     /// The source blocks from the entry to the use.
@@ -95,6 +96,10 @@ pub fn diagnose(
     let had_it = |name: &Assignment| {
         history.assignments_before(name.var, name.time).iter().any(|it| it.token == reading.found)
     };
+    let went_wrong_in_a_slot = match direct {
+        Some(direct) => inquiry.is_slot(direct.write.loc),
+        None => trail.carriers[..=inquiry.innocent].iter().any(|it| inquiry.is_slot(it.loc)),
+    };
     let outlived = history.executed.iter().filter(|(time, _)| *time > trail.birth());
     let blocks = history.crossings.iter().map(|edge| edge.to);
     Diagnosis {
@@ -106,7 +111,9 @@ pub fn diagnose(
             .filter_map(|at| inquiry.destruction(at))
             .collect(),
         source: trail.root().filled_by,
-        taken_from: trail.carriers[inquiry.innocent].loc,
+        is_slot_shared: went_wrong_in_a_slot
+            && reading.found != Token::Nothing
+            && !trail.names.last().is_some_and(had_it),
         filled_by: trail.carriers[0].filled_by,
         path: [Function::ENTRY].into_iter().chain(blocks).collect(),
         names: trail.names.clone(),
@@ -154,10 +161,7 @@ impl<'a> Inquiry<'a> {
         let write = self.trail.loss(&self.trail.carriers[position])?;
         let is_edit = matches!(steps[write.step], Step::Edit(_));
         let is_later_in_run = |it: &Write| is_edit && it.run == write.run && it.time > write.time;
-        let cycle = (history.writes.values().flatten())
-            .filter(|it| is_later_in_run(it) && it.effect == Effect::Move { from: write.loc })
-            .filter_map(|&reader| self.cycle(write, reader))
-            .min();
+        let cycle = is_edit.then(|| cycle_broken_by(write, history)).flatten();
         let handed_on = self.trail.carriers[..position].last().and_then(|next| next.filled_by);
         // An instruction empties the location of a result before it fills it.
         let mut writes = history.writes[&write.loc].iter().skip_while(|it| it.time < write.time);
@@ -170,24 +174,6 @@ impl<'a> Inquiry<'a> {
             follows_a_save: matches!(previous, Step::Edit(Edit::Move { from, .. }) if from == write.loc),
             is_useless: filling.is_some_and(|&it| !serves_a_use(self.claim, history, it)),
         })
-    }
-
-    /// The number of values that take each other's places from `first` to `last`, if what `last`
-    /// overwrote leads round to what `first` wrote.
-    fn cycle(&self, first: Write, last: Write) -> Option<usize> {
-        let writes = self.trail.history.writes.values().flatten();
-        let between = writes.filter(|it| (first.time..last.time).contains(&it.time));
-        let mut displaced = rustc_hash::FxHashMap::<Token, Vec<Token>>::default();
-        between.for_each(|write| displaced.entry(write.new).or_default().push(write.old));
-        let (mut values, mut seen) = (vec![last.old], FxHashSet::from_iter([Token::Nothing]));
-        for length in 2.. {
-            values.retain(|&value| seen.insert(value));
-            if values.is_empty() || values.contains(&first.new) {
-                return (!values.is_empty()).then_some(length);
-            }
-            values = values.iter().filter_map(|it| displaced.get(it)).flatten().copied().collect();
-        }
-        None
     }
 
     fn blame(
