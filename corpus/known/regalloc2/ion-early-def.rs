@@ -1,5 +1,5 @@
 // A test of the regalloc2 crate, exported by splitcheck.
-// Finding: wrong-code slot-reused
+// Finding: wrong-code overwritten-by-move
 
 #[test]
 fn function_0() {
@@ -18,23 +18,20 @@ fn function_0() {
     f.block(0, &[], false);
     f.inst(0, &[op(v0, FixedReg(p(0, Int)), Def, Late)], &[]);
     f.inst(1, &[], &[]);
-    f.edge(3, &[]);
+    f.edge(2, &[]);
     f.block(1, &[], false);
-    f.inst(2, &[], &[]);
-    f.edge(4, &[]);
-    f.block(2, &[], false);
     // One way to place these: [p0i, p1i, p2i, p0i, p1i]
-    f.inst(3, &[op(v1, Reg, Def, Late), op(v2, Reg, Def, Late), op(v3, Reg, Def, Late), op(v0, Reg, Use, Early), op(v4, Reg, Use, Early)], &[]);
-    f.inst(4, &[], &[]);
+    f.inst(2, &[op(v1, Reg, Def, Late), op(v2, Reg, Def, Late), op(v3, Reg, Def, Late), op(v0, Reg, Use, Early), op(v4, Reg, Use, Early)], &[]);
+    f.inst(3, &[], &[]);
+    f.edge(3, &[]);
+    f.block(2, &[], false);
+    f.inst(4, &[op(v4, Reg, Def, Early)], &[]);
+    f.inst(5, &[], &[]);
     f.edge(1, &[]);
     f.block(3, &[], false);
-    f.inst(5, &[op(v4, Reg, Def, Early)], &[]);
-    f.inst(6, &[], &[]);
-    f.edge(2, &[]);
-    f.block(4, &[], false);
     // One way to place these: [p0i, p1i]
-    f.inst(7, &[op(v4, Reg, Use, Early), op(v0, Reg, Use, Early)], &[]);
-    f.inst(8, &[], &[]);
+    f.inst(6, &[op(v4, Reg, Use, Early), op(v0, Reg, Use, Early)], &[]);
+    f.inst(7, &[], &[]);
     check(&f, &env, Algorithm::Ion);
 }
 
