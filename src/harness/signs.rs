@@ -8,9 +8,7 @@ use super::pipeline::Stage;
 use crate::analysis::{Analysis, LiveSet, inst_features};
 use crate::code::{FunctionCode, Step, Storage};
 use crate::ir::{Constraint, Function, Inst, Op, Operand, Time, Var};
-use crate::oracle::{
-    Culprit, Destruction, Diagnosis, Effect, Flaw, Rejection, Token, Trial, back_edges,
-};
+use crate::oracle::{Destruction, Diagnosis, Effect, Flaw, Rejection, Token, Trial, back_edges};
 use crate::target::Machine;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -31,7 +29,8 @@ const VAGUE: [&str; 10] = [
 ];
 
 /// Each of these points at one piece of an allocator, whatever the instructions look like.
-const POINTED: [&str; 8] = [
+const POINTED: [&str; 9] = [
+    "def:early",
     "def:terminator",
     "def:update",
     "found:overlap",
@@ -198,11 +197,15 @@ impl Notes<'_> {
         self.source(diagnosis);
         diagnosis.losses.iter().for_each(|&loss| self.loss(loss));
         self.note("value", "never-arrives", diagnosis.destruction.is_none());
-        let is_unstored = matches!(diagnosis.culprit, Culprit::Unfilled(loc) if loc.is_slot());
-        self.note("value", "never-stored", is_unstored && self.is_machine);
+        self.note(
+            "value",
+            "never-stored",
+            diagnosis.went_wrong_in_a_slot && diagnosis.destruction.is_none(),
+        );
     }
 
-    fn read(&mut self, Diagnosis { reading, is_outdated, is_slot_shared, .. }: &Diagnosis) {
+    fn read(&mut self, diagnosis: &Diagnosis) {
+        let Diagnosis { reading, is_outdated, .. } = diagnosis;
         let operand = &self.function.uses(reading.inst)[reading.use_index];
         self.instruction("read", reading.inst);
         self.operand("read", operand);
@@ -210,7 +213,11 @@ impl Notes<'_> {
         self.note("found", "poison", reading.found == Token::Nothing);
         self.note("found", "constant", matches!(reading.found, Token::Constant(_)));
         self.note("found", "outdated", *is_outdated);
-        self.note("found", "shared-slot", *is_slot_shared);
+        self.note(
+            "found",
+            "shared-slot",
+            diagnosis.went_wrong_in_a_slot && diagnosis.is_of_another_variable,
+        );
     }
 
     fn value(&mut self, Diagnosis { reading, names, .. }: &Diagnosis) {

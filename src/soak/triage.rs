@@ -11,6 +11,7 @@ use crate::minimize::{
     Failing, Signature, VARIANT_FUEL, minimize, minimize_to_any_cause, with_explicit_points,
     without,
 };
+use crate::oracle::Cause;
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
@@ -139,12 +140,15 @@ impl<'a> Investigation<'a> {
             let Some(other) = group.signature.as_ref().filter(|_| !group.is_known) else {
                 continue;
             };
-            let has_same_signs = own.signs.points_like(&other.signs);
-            let breaks_same_rule = small.failure.kind() == Kind::Constraint
-                && small.failure.cause == group.failure.cause;
-            let is_related = small.failure.is_in_code()
-                && group.has_complaint(&small.case.allocator, &small.failure)
-                && (neighbours.contains(&position) || has_same_signs || breaks_same_rule);
+            let is_related = group.has_complaint(&small.case.allocator, &small.failure)
+                && match small.failure.kind() {
+                    // A site is one place in the subject, but one message may serve for many.
+                    _ if !small.failure.is_in_code() => {
+                        small.failure.cause == Cause::Panic && small.failure.site.is_some()
+                    }
+                    Kind::Constraint if small.failure.cause == group.failure.cause => true,
+                    _ => neighbours.contains(&position) || own.signs.points_like(&other.signs),
+                };
             // The walk left out the variants like that group's, so its own signature may lack a sign
             // that the case has.
             let direct = Signature::of(small).shared_with(other);

@@ -111,6 +111,9 @@ impl Allocator for Rogue {
         // Only the minimizer makes a function that copies and is this small.
         let has_copy = function.all_insts().any(|inst| function.op(inst) == Op::Copy);
         self.act(trigger.is_some(), has_copy && function.inst_count() <= 4);
+        if self.does("decline") && self.calls.is_multiple_of(4) {
+            return Err(AllocError::Unsupported("on purpose".into()));
+        }
         let sequence = if self.does("swap") { one_by_one } else { allocator::sequence };
         allocator::WriteThrough::new(sequence).allocate(input, output)?;
         let Some(inst) = trigger else { return Ok(()) };
@@ -124,7 +127,7 @@ impl Allocator for Rogue {
             "prologue" => output.edit_before(Inst::new(0), edit),
             "block" => output.edit_on_edge(Block::from_raw(u32::MAX), 0, edit),
             "successor" => output.edit_on_edge(Block::new(0), usize::MAX, edit),
-            "decline" => return Err(AllocError::Unsupported("on purpose".into())),
+
             "refuse" => return Err(AllocError::Refused("on purpose".into())),
             _ => {}
         }

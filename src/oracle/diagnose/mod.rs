@@ -60,8 +60,10 @@ pub struct Diagnosis {
     pub losses: Vec<Destruction>,
     /// The write that made the wrong value, unless it is what the function started with.
     pub source: Option<Write>,
-    /// Whether a slot that stood for the expected value held that of another variable.
-    pub is_slot_shared: bool,
+    /// Whether a slot lost the value, or was read although the value never came there.
+    pub went_wrong_in_a_slot: bool,
+    /// Whether the value found is neither poison nor an earlier one of the variable that was defined.
+    pub is_of_another_variable: bool,
     /// The last write to the location that was read.
     pub filled_by: Option<Write>,
     /// The source blocks from the entry to the use.
@@ -111,8 +113,8 @@ pub fn diagnose(
             .filter_map(|at| inquiry.destruction(at))
             .collect(),
         source: trail.root().filled_by,
-        is_slot_shared: went_wrong_in_a_slot
-            && reading.found != Token::Nothing
+        went_wrong_in_a_slot,
+        is_of_another_variable: reading.found != Token::Nothing
             && !trail.names.last().is_some_and(had_it),
         filled_by: trail.carriers[0].filled_by,
         path: [Function::ENTRY].into_iter().chain(blocks).collect(),
