@@ -16,6 +16,7 @@ GUILTY = re.compile(
     r"^ *(\d+) \|.*\n(?: *\|.*\n)*? *\|[ |^-]*(?:overwrites|clobbers|the call destroys|loads a constant)",
     re.MULTILINE,
 )
+MOVE = re.compile(r"= (MOV|LD|ST|REMAT) ")
 
 
 def splitcheck(*arguments: str) -> str:
@@ -25,18 +26,39 @@ def splitcheck(*arguments: str) -> str:
     return run.stdout
 
 
-def changed_lines(fixture: str) -> set[int]:
-    """The numbers of the lines of the faulty code that the right code does not have."""
+def places(code: str) -> list[tuple[str, ...]]:
+    """For each line, what a fault can change about it.
+
+    Many faults leave a move out, such as the one that saves a value. So a move stands for its whole
+    run, and an instruction for itself with the run before it.
+    """
+    result: list[tuple[str, ...]] = []
+    run: list[str] = []
+    for line in code.splitlines():
+        if MOVE.search(line):
+            run.append(line)
+            continue
+        source = line.partition("#")[2] or line
+        result += [(*run, source)] * len(run) + [(*run, line)]
+        run = []
+    return result
+
+
+def is_changed(fixture: str, line: int) -> tuple[bool, bool]:
+    """Whether the right code lacks this line of the faulty code: with its run, and by its text alone."""
     emit = ["explain", fixture, "--emit=code"]
     right, wrong = splitcheck(*emit, "--fault=none"), splitcheck(*emit)
     matcher = difflib.SequenceMatcher(
-        None, right.splitlines(), wrong.splitlines(), autojunk=False
+        None, right.splitlines(), wrong.splitlines(), False
     )
-    changes = [change for change in matcher.get_opcodes() if change[0] != "equal"]
-    return {line + 1 for *_, first, end in changes for line in range(first, end)}
+    kept = [
+        range(first, first + size) for _, first, size in matcher.get_matching_blocks()
+    ]
+    is_new_text = not any(line in lines for lines in kept)
+    return is_new_text or places(wrong)[line] not in places(right), is_new_text
 
 
-def verdicts(fault: str, seed: int, folder: str) -> list[bool]:
+def verdicts(fault: str, seed: int, folder: str) -> list[tuple[bool, bool]]:
     options = [f"--fault={fault}", f"--seed={seed}", f"--out={folder}"]
     found = json.loads(splitcheck("fuzz", "--first", "--jobs=1", "--json", *options))
     results = []
@@ -46,7 +68,7 @@ def verdicts(fault: str, seed: int, folder: str) -> list[bool]:
         ]
         # A missing copy is no write, and neither is the harmless one that is shown beside it.
         if (mark := GUILTY.search(message)) and "is not handed on here" not in message:
-            results.append(int(mark[1]) in changed_lines(fixture))
+            results.append(is_changed(fixture, int(mark[1]) - 1))
     return results
 
 
@@ -58,10 +80,11 @@ def main() -> None:
             own = [
                 verdict for seed in seeds for verdict in verdicts(fault, seed, folder)
             ]
-            if not all(own):
-                print(f"{fault}: {sum(own)} of {len(own)}", flush=True)
+            if misses := sum(not changed for changed, _ in own):
+                print(f"{fault}: {misses} of {len(own)} are unchanged", flush=True)
             results += own
-    print(f"all: {sum(results)} of {len(results)} ({sum(results) / len(results):.1%})")
+    for title, count in zip(["changed", "by text alone"], map(sum, zip(*results))):
+        print(f"{title}: {count} of {len(results)} ({count / len(results):.1%})")
 
 
 if __name__ == "__main__":
