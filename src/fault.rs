@@ -2,7 +2,7 @@
 
 use crate::allocate::builtin::{self, Algorithm};
 use crate::analysis;
-use crate::generate::{Feature, Features};
+use crate::features::{Feature, Features};
 use crate::ir::{Block, Constraint, Function, Op, Operand, Time, Var};
 use crate::spelling::unknown;
 use crate::split;

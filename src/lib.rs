@@ -18,14 +18,16 @@ mod buffers;
 mod spelling;
 
 mod code;
+mod features;
 pub mod ir;
+mod location;
 pub mod target;
 
 mod generate;
 mod text;
 mod validate;
 
-mod oracle;
+mod judges;
 
 mod allocate;
 mod analysis;
@@ -48,8 +50,9 @@ pub mod internals;
 mod report;
 mod suite;
 
+pub use crate::features::{Feature, Features};
 pub use allocate::{AllocError, Allocation, Allocator, Form, Input};
 pub use code::Edit;
-pub use generate::{Feature, Features, Recipe};
+pub use generate::Recipe;
 pub use split::Splitter;
 pub use suite::{Report, Suite, Tested, Tester, fuzz};

@@ -7,9 +7,9 @@ pub use tester::{Tested, Tester, fuzz};
 use crate::adapter::{Factory, Subject, Subjects, exec};
 use crate::allocate::Allocator;
 use crate::fault::Faults;
+use crate::features::Features;
 use crate::fixture::{self, Folder, one_line};
-use crate::generate::Features;
-use crate::harness::{Choices, Harness, Judge, MachineChoice, Mix, Split, Verdict};
+use crate::harness::{Choices, Harness, MachineChoice, Population, Rig, Split, Verdict};
 use crate::report::{Diagnostic, explain_failure, findings_text, tally_text};
 use crate::soak::{Breakdown, Hooks, MAX_SKIPPED, Outcome, Soak, replay_known};
 use crate::split::Splitter;
@@ -224,18 +224,18 @@ impl Suite {
         Faults::named(&self.faults)
     }
 
-    pub(crate) fn mix(&self) -> Result<Mix, String> {
+    pub(crate) fn population(&self) -> Result<Population, String> {
         self.check_names()?;
-        Mix::new(Choices { faults: self.planted()?, ..self.choices.clone() }, &self.subjects)
+        Population::new(Choices { faults: self.planted()?, ..self.choices.clone() }, &self.subjects)
     }
 
     pub(crate) fn skip_limit(&self) -> f64 {
         self.max_skipped.unwrap_or(MAX_SKIPPED)
     }
 
-    pub(crate) fn known_outcome(&self, mix: &Mix) -> Result<Outcome, String> {
+    pub(crate) fn known_outcome(&self, population: &Population) -> Result<Outcome, String> {
         let subjects = Arc::new(self.subjects.clone());
-        replay_known(&self.known, mix, &|_| Box::new(Harness::new(subjects.clone())))
+        replay_known(&self.known, population, &|_| Box::new(Harness::new(subjects.clone())))
     }
 
     /// Judges this many generated cases on all cores, and minimizes what fails. On success it
@@ -249,20 +249,21 @@ impl Suite {
         let soak = Soak {
             cases: Some(cases),
             jobs: self.jobs,
-            ..Soak::new(self.mix().map_err(Report)?, self.seed.unwrap_or(0)).saving_in(folder)
+            ..Soak::new(self.population().map_err(Report)?, self.seed.unwrap_or(0))
+                .saving_in(folder)
         };
         let subjects = Arc::new(self.subjects.clone());
         let hooks = Hooks {
-            judge: &|| Box::new(Harness::new(subjects.clone())),
+            rig: &|| Box::new(Harness::new(subjects.clone())),
             progress: &|_| {},
             interrupt: &AtomicBool::new(false),
         };
         let outcome = self
-            .known_outcome(&soak.mix)
+            .known_outcome(&soak.population)
             .and_then(|known| soak.run(known, &hooks))
             .map_err(Report)?;
         let text = findings_text(&outcome, &mut Harness::new(subjects.clone()), false)
-            + &tally_text(&outcome, soak.mix.expected_features());
+            + &tally_text(&outcome, soak.population.expected_features());
         let shortfalls = outcome.shortfalls(self.skip_limit());
         match outcome.breakdown {
             Some(Breakdown::Unavailable(message)) => Err(Report(message)),

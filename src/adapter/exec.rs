@@ -1,9 +1,10 @@
 //! An allocator in a process of its own.
 
 use super::protocol::{self, Answer, Greeting, RequestWriter};
-use super::{Child, Pace, Question, Silence, Subject};
+use super::subject::Subject;
+use super::{Child, Pace, Question, Silence};
 use crate::allocate::{AllocError, Allocation, Allocator, Form, Input};
-use crate::generate::Features;
+use crate::features::Features;
 use std::process::Command;
 use std::sync::Arc;
 use std::time::Duration;

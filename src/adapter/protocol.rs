@@ -12,7 +12,7 @@ pub use reading::RequestReader;
 pub use request::RequestWriter;
 
 use crate::allocate::{Allocator, Form};
-use crate::generate::{Feature, Features};
+use crate::features::{Feature, Features};
 use crate::target::Reg;
 use serde::{Deserialize, Serialize};
 

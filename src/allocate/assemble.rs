@@ -3,7 +3,7 @@
 use super::allocation::{Allocation, Gap};
 use crate::buffers::refill;
 use crate::code::{Edit, FunctionCode, Step};
-use crate::ir::{Block, Function, Inst, Op};
+use crate::ir::{Block, Function, Inst, Op, Reach};
 use crate::target::Loc;
 use std::ops::Range;
 
@@ -13,8 +13,7 @@ const UNWRITTEN: u32 = u32::MAX;
 pub struct Assembler {
     /// Where the edits of each edge of the current block lie.
     on_edges: Vec<Range<usize>>,
-    is_reachable: Vec<bool>,
-    pending: Vec<Block>,
+    reach: Reach,
     /// The block of the code for each block of the function.
     written_as: Vec<u32>,
     /// The targets in the code that still name blocks of the function.
@@ -30,7 +29,7 @@ impl Assembler {
         code: &mut FunctionCode,
     ) -> Result<(), String> {
         allocation.settle(function)?;
-        self.find_reachable(function);
+        self.reach.search(function.block_count(), |block| function.successors(block));
         // Most allocators give their edits in the order of the code, and then one pass is enough.
         if !self.write_blocks(function, allocation, code)? {
             self.sort_edits(function, &mut allocation.edits)?;
@@ -76,19 +75,9 @@ impl Assembler {
             Gap::Before(inst) => (inst, 0),
             Gap::Edge(block, successor) => (function.terminator(block), successor + 1),
         };
-        edits.retain(|&(gap, _)| self.is_reachable[function.block_of(position(gap).0).index()]);
+        edits.retain(|&(gap, _)| self.reach.has(function.block_of(position(gap).0)));
         edits.sort_by_key(|&(gap, _)| position(gap));
         Ok(())
-    }
-
-    fn find_reachable(&mut self, function: &Function) {
-        refill(&mut self.is_reachable, function.block_count(), false);
-        self.pending.push(Function::ENTRY);
-        while let Some(block) = self.pending.pop() {
-            if !std::mem::replace(&mut self.is_reachable[block.index()], true) {
-                self.pending.extend(function.successors(block));
-            }
-        }
     }
 
     /// Tells whether it has come to every edit.
@@ -103,7 +92,7 @@ impl Assembler {
         self.unresolved.clear();
         let mut edits = &allocation.edits[..];
         for block in function.blocks() {
-            if !self.is_reachable[block.index()] {
+            if !self.reach.has(block) {
                 continue;
             }
             let first_step = code.steps.len();

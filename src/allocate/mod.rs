@@ -9,7 +9,7 @@ pub(crate) use allocation::Gap;
 pub(crate) use assemble::Assembler;
 
 use crate::buffers::Lists;
-use crate::generate::Features;
+use crate::features::Features;
 use crate::ir::{Block, Function, Var};
 use crate::target::Machine;
 use serde::{Deserialize, Serialize};

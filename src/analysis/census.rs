@@ -1,10 +1,11 @@
 //! What a program has in it: its named features, and the values that are hard to keep.
 
 use super::{Analysis, LiveSet, Loops};
-use crate::generate::{Feature, Features};
+use crate::features::{Feature, Features};
 use crate::ir::{Constraint, Function, Inst, Op, Program, Time, Type};
 use crate::target::Machine;
 use crate::validate::Shape;
+use crate::validate::tie_features;
 
 /// Counts the values that must survive code that has no use for them.
 #[derive(Default)]
@@ -143,5 +144,5 @@ pub fn inst_features(function: &Function, inst: Inst, machine: &Machine) -> Feat
         );
     }
     let shape = Shape { defs, uses, clobbers: function.clobbers(inst) };
-    found | Features::of_ties(shape, &function.types, machine)
+    found | tie_features(shape, &function.types, machine)
 }

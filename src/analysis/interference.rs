@@ -3,7 +3,8 @@
 //! A def interferes with all that is live after it, even if it is dead itself, except that a
 //! copy's def does not interfere with its own source. Classes never interfere with each other.
 
-use super::{Analysis, LiveSet, Rules};
+use super::rules::Rules;
+use super::{Analysis, LiveSet};
 use crate::buffers::{Lists, refill};
 use crate::ir::{Function, Inst, Op, Var};
 use crate::target::RegSet;

@@ -3,7 +3,8 @@
 //! The equations are solved by block, 64 variables at a time, and only over the blocks where one
 //! of those is live. The work thus follows the size of the answer, not blocks times variables.
 
-use super::{Cfg, Rules};
+use super::Cfg;
+use super::rules::Rules;
 use crate::buffers::{Lists, refill};
 use crate::ir::{Block, Function, Var};
 use std::collections::VecDeque;

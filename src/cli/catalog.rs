@@ -2,11 +2,13 @@
 
 use super::args::{FaultsArgs, GenArgs, Listing, PipelineArgs};
 use super::output::{emit, emit_json};
-use super::session::{Outcome, Session, Status};
+use super::session::Session;
+use super::status::{Outcome, Status};
 use crate::fault::{FAULTS, Fault};
+use crate::features::Features;
 use crate::fixture;
-use crate::generate::{Features, Recipe};
-use crate::harness::{Choices, Kind, Mix};
+use crate::generate::Recipe;
+use crate::harness::{Choices, Kind, Population};
 use crate::report::Table;
 use crate::soak::{Group, Hooks, Soak};
 use crate::split::Policy;
@@ -21,7 +23,7 @@ pub fn generate(session: &Session, args: &GenArgs) -> Outcome {
         machine: args.machine.clone(),
         ..PipelineArgs::default()
     };
-    let mut case = Mix::new(session.choices(&pipeline, &args.shape)?, &session.subjects)?
+    let mut case = Population::new(session.choices(&pipeline, &args.shape)?, &session.subjects)?
         .case(&Recipe::of_case(args.seed, args.case));
     case.inputs.truncate(1);
     if *case.machine == Machine::default() {
@@ -63,18 +65,19 @@ pub fn list(session: &Session, what: Listing) -> Outcome {
 }
 
 fn hunt(session: &Session, fault: &'static Fault, args: &FaultsArgs) -> Outcome<Option<Group>> {
-    let mix = Mix::new(
+    let population = Population::new(
         Choices { faults: [fault].into_iter().collect(), ..Choices::default() },
         &session.subjects,
     )?;
-    let soak = Soak { cases: Some(args.cases), stops_at_first: true, ..Soak::new(mix, args.seed) };
+    let soak =
+        Soak { cases: Some(args.cases), stops_at_first: true, ..Soak::new(population, args.seed) };
     let hooks = Hooks {
-        judge: &|| Box::new(session.harness()),
+        rig: &|| Box::new(session.harness()),
         progress: &|_| {},
         interrupt: &AtomicBool::new(false),
     };
     let mut outcome = soak.run(Default::default(), &hooks)?;
-    super::fuzz::status_of(&outcome, &outcome.shortfalls(session.suite.skip_limit()), None)?;
+    super::status::status_of(&outcome, &outcome.shortfalls(session.suite.skip_limit()), None)?;
     Ok(outcome.groups.pop())
 }
 
@@ -101,7 +104,7 @@ pub fn measure_faults(session: &Session, args: &FaultsArgs) -> Outcome {
             status = Status::Finding;
             continue;
         };
-        let judge = match group.failure.kind() {
+        let seen_by = match group.failure.kind() {
             Kind::WrongCode if group.was_executed => "checker+run",
             Kind::WrongCode | Kind::Constraint => "checker",
             _ => "harness",
@@ -116,14 +119,14 @@ pub fn measure_faults(session: &Session, args: &FaultsArgs) -> Outcome {
             fault.kind,
             &cases.to_string(),
             &found,
-            judge,
+            seen_by,
             cause,
             &group.instructions.to_string(),
             &minimized,
             &needs.to_string(),
         ]);
         rows.push(json!({
-            "fault": fault.name, "kind": fault.kind, "cases": cases, "seconds_to_find": group.seconds_to_find, "seen_by": judge, "cause": cause,
+            "fault": fault.name, "kind": fault.kind, "cases": cases, "seconds_to_find": group.seconds_to_find, "seen_by": seen_by, "cause": cause,
             "instructions": group.instructions, "seconds_to_minimize": group.seconds_to_minimize, "needs": needs,
         }));
     }

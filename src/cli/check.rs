@@ -3,13 +3,14 @@
 use super::args::CheckArgs;
 use super::judging::Judging;
 use super::output::note;
-use super::session::{Loaded, Outcome, Session, display_name, gather};
+use super::session::{Loaded, Session, display_name, gather};
+use super::status::Outcome;
 use crate::analysis::Analysis;
 use crate::code::{Cost, Storage};
 use crate::fixture::{self, Document, Recorded, one_line, read_text};
 use crate::harness::{Case, Exercised, Failure, Verdict};
 use crate::ir::Function;
-use crate::oracle::{Cause, Oracle};
+use crate::judges::{Cause, Judges};
 use crate::report::explain::Renaming;
 use crate::report::{Diagnostic, Evidence, cost_text, describe_failure};
 use crate::text::{CodeError, Source, Written, check_split, parse_code};
@@ -65,9 +66,9 @@ pub fn judge_case(
 ) -> Outcome<(String, Verdict, Exercised)> {
     let split = case.split.text(&case.program);
     let label = one_line(&format!("{}: {}, split {split}", loaded.name, case.allocator));
-    let mut judge = session.judge_for(case);
-    let (verdict, exercised) = (judge.judge(case), judge.exercised());
-    drop(judge);
+    let mut rig = session.rig_for(case);
+    let (verdict, exercised) = (rig.judge(case), rig.exercised());
+    drop(rig);
     judging.count(&label, case, &verdict, &exercised)?;
     if is_first {
         mention_early_end(&loaded.name, &exercised);
@@ -165,8 +166,8 @@ fn check_own(
         Ok(written) => written,
         Err(error) => return refuse(judging, case, &source, error),
     };
-    let mut oracle = Oracle::default();
-    let rejection = oracle.judge(case.trial(&written.code)).err();
+    let mut judges = Judges::default();
+    let rejection = judges.judge(case.trial(&written.code)).err();
     if storage == Storage::Variables
         && rejection.is_none()
         && let Err(error) = check_as_program(&written, &loaded.document)
@@ -175,7 +176,7 @@ fn check_own(
     }
     let (verdict, mut exercised) =
         (rejection.as_ref().map_or(Verdict::Passed, Verdict::from), Exercised::default());
-    exercised.add_runs(&case.program, &oracle.endings);
+    exercised.add_runs(&case.program, &judges.endings);
     judging.count(&name, case, &verdict, &exercised)?;
     mention_early_end(&loaded.name, &exercised);
     let mut extra = Map::new();

@@ -3,12 +3,13 @@
 use super::args::{InputArgs, PipelineArgs};
 use super::check::judge_case;
 use super::judging::Judging;
-use super::session::{Outcome, Session};
+use super::session::Session;
+use super::status::Outcome;
 use crate::code::FunctionCode;
 use crate::fault::Faults;
 use crate::fixture::one_line;
 use crate::harness::{Case, Exercised, Verdict};
-use crate::oracle::{Halt, Runner};
+use crate::judges::{Halt, Interpreter};
 use crate::report::comparison::{Comparison, Measure, Trial};
 use crate::split::Policy;
 use std::path::PathBuf;
@@ -80,10 +81,10 @@ pub fn run(session: &Session, args: &CompareArgs) -> Outcome {
 
 /// Every trial would run to the limit.
 fn shorten_endless_runs(case: &mut Case) {
-    let mut runner = Runner::default();
-    runner.load_program(&case.program);
+    let mut interpreter = Interpreter::default();
+    interpreter.load_program(&case.program);
     let mut is_endless = |inputs: &Vec<u64>| {
-        runner
+        interpreter
             .run(inputs, case.fuel, &mut std::io::sink())
             .is_ok_and(|ending| ending.halt == Halt::OutOfFuel)
     };

@@ -3,7 +3,8 @@
 use super::args::{InputArgs, PipelineArgs};
 use super::output::{emit, note};
 use super::reporting::{check_writable, is_same_file};
-use super::session::{Error, Loaded, Outcome, Session, Status};
+use super::session::{Loaded, Session};
+use super::status::{Error, Outcome, Status};
 use crate::fixture::{one_line, write_atomically};
 use crate::harness::{Case, Verdict};
 use crate::ir::Func;

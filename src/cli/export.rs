@@ -2,7 +2,8 @@
 
 use super::args::{InputArgs, PipelineArgs};
 use super::output::emit;
-use super::session::{Outcome, Session, Status};
+use super::session::Session;
+use super::status::{Outcome, Status};
 use std::path::PathBuf;
 
 #[derive(clap::Args)]

@@ -3,12 +3,14 @@
 use super::args::FuzzArgs;
 use super::output::note;
 use super::record::{Record, Settings, command_to_repeat};
-use super::session::{Error, Outcome, Session, Status};
+use super::session::Session;
+use super::status::Outcome;
+use super::status::status_of;
 use super::supervise;
 use crate::fixture::Folder;
-use crate::harness::Mix;
+use crate::harness::Population;
 use crate::report::run::Run;
-use crate::soak::{self, Breakdown, Shard, Soak};
+use crate::soak::{self, Shard, Soak};
 use crate::spelling::counted;
 use indicatif::{ProgressBar, ProgressStyle};
 use signal_hook::consts::{SIGINT, SIGTERM};
@@ -29,7 +31,8 @@ pub fn out_folder(session: &Session, out: Option<&PathBuf>) -> Outcome<Folder> {
 }
 
 fn configure(session: &Session, args: &FuzzArgs, seed: u64) -> Outcome<Soak> {
-    let mix = Mix::new(session.choices(&args.pipeline, &args.shape)?, &session.subjects)?;
+    let population =
+        Population::new(session.choices(&args.pipeline, &args.shape)?, &session.subjects)?;
     Ok(Soak {
         cases: args.cases,
         time: args.time.or(args.cases.is_none().then_some(DEFAULT_TIME)),
@@ -37,7 +40,7 @@ fn configure(session: &Session, args: &FuzzArgs, seed: u64) -> Outcome<Soak> {
         jobs: args.jobs.map_or(0, usize::from),
 
         stops_at_first: args.first,
-        ..Soak::new(mix, seed).saving_in(Some(out_folder(session, args.out.as_ref())?))
+        ..Soak::new(population, seed).saving_in(Some(out_folder(session, args.out.as_ref())?))
     })
 }
 
@@ -75,7 +78,7 @@ pub fn run(session: &Session, args: &FuzzArgs) -> Outcome {
     args.reports.check()?;
     let choices = session.choices(&args.pipeline, &args.shape)?;
     let paths = [&session.suite.known[..], &args.known].concat();
-    let known = soak::replay_known(&paths, &soak.mix, &|case| session.judge_for(case))?;
+    let known = soak::replay_known(&paths, &soak.population, &|case| session.rig_for(case))?;
 
     let interrupt = interrupt_flag()?;
     note(format_args!("seed {}", soak.seed));
@@ -102,7 +105,7 @@ pub fn run(session: &Session, args: &FuzzArgs) -> Outcome {
         was_interrupted: interrupt.load(Relaxed),
         max_skipped: session.suite.skip_limit(),
         command: command_to_repeat(),
-        expected: soak.mix.expected_features(),
+        expected: soak.population.expected_features(),
         outcome,
     };
     let run = Run {
@@ -116,25 +119,6 @@ pub fn run(session: &Session, args: &FuzzArgs) -> Outcome {
     };
     args.reports.deliver(session, &run, Some(&record))?;
     status_of(&record.outcome, &run.gaps, soak.folder.as_ref())
-}
-
-/// The exit status of a run that has been reported. `gaps` say why it shows less than was asked for.
-pub fn status_of(outcome: &soak::Outcome, gaps: &[String], folder: Option<&Folder>) -> Outcome {
-    match &outcome.breakdown {
-        Some(Breakdown::Unavailable(message)) => Err(message.as_str().into()),
-        Some(Breakdown::Bug { message, fixture }) => {
-            let mut error = Error::bug(message);
-            let saved = folder.and_then(|folder| folder.save("splitcheck-bug", fixture).ok());
-            error.diagnostic.notes.push(saved.map_or_else(
-                || fixture.clone(),
-                |path| format!("please report it, with {}", path.display()),
-            ));
-            Err(error)
-        }
-        None if outcome.findings().next().is_some() => Ok(Status::Finding),
-        None if !gaps.is_empty() => Err(gaps.join("; ").into()),
-        None => Ok(Status::Clean),
-    }
 }
 
 fn show_progress(bar: &ProgressBar, soak: &Soak, outcome: &soak::Outcome) {

@@ -1,8 +1,9 @@
 //! Judges cases from files one by one, and gathers what `check` and `replay` report.
 
-use super::fuzz::status_of;
 use super::output::{emit_json, say};
-use super::session::{Outcome, Session};
+use super::session::Session;
+use super::status::Outcome;
+use super::status::status_of;
 use crate::fixture::{self, Recorded, one_line};
 use crate::harness::{Case, Exercised, Failure, Verdict};
 use crate::report::{self, Diagnostic};

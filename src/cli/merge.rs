@@ -1,14 +1,16 @@
 //! `merge`: joins the reports of a run's shards.
 
 use super::args::ReportArgs;
-use super::fuzz::{out_folder, status_of};
+use super::fuzz::out_folder;
 use super::output::note;
 use super::record::Record;
-use super::session::{Outcome, Session, display_name};
+use super::session::{Session, display_name};
+use super::status::Outcome;
+use super::status::status_of;
 use super::supervise::Isolated;
 use crate::allocate::builtin::Algorithm;
 use crate::fixture::{Folder, one_line, read_text};
-use crate::harness::{Judge, Mix};
+use crate::harness::{Population, Rig};
 use crate::report::run::Run;
 use crate::soak::{self, Shard, Soak};
 use crate::spelling::counted;
@@ -128,8 +130,8 @@ fn join(session: &Session, records: &[Record], folder: &Folder) -> soak::Outcome
     }
     let (settings, splitter) = (&records[0].settings, session.subjects.splitter.as_ref());
     let choices = settings.choices(splitter.map(|it| it.name.as_str()));
-    let mix = match choices.and_then(|choices| Mix::new(choices, &session.subjects)) {
-        Ok(mix) => mix,
+    let population = match choices.and_then(|choices| Population::new(choices, &session.subjects)) {
+        Ok(population) => population,
         Err(why) => {
             let why = one_line(&why);
             note(format_args!(
@@ -138,11 +140,12 @@ fn join(session: &Session, records: &[Record], folder: &Folder) -> soak::Outcome
             return soak::join(&shards, None, Some(folder));
         }
     };
-    let is_built_in = mix.allocators.iter().all(|(name, _)| Algorithm::named(name).is_some());
-    let mut judge: Box<dyn Judge> = match is_built_in && splitter.is_none() {
+    let is_built_in =
+        population.allocators.iter().all(|(name, _)| Algorithm::named(name).is_some());
+    let mut rig: Box<dyn Rig> = match is_built_in && splitter.is_none() {
         true => Box::new(session.harness()),
         false => Box::new(Isolated::new(session.timeout)),
     };
-    let soak = Soak::new(mix, settings.seed).saving_in(Some(folder.clone()));
-    soak::join(&shards, Some((&soak, &mut *judge)), Some(folder))
+    let soak = Soak::new(population, settings.seed).saving_in(Some(folder.clone()));
+    soak::join(&shards, Some((&soak, &mut *rig)), Some(folder))
 }

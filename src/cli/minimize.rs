@@ -3,10 +3,11 @@
 use super::args::{MinimizeArgs, PipelineArgs, ShapeArgs};
 use super::fuzz::interrupt_flag;
 use super::output::{emit, note};
-use super::session::{Outcome, Session, Status};
+use super::session::Session;
+use super::status::{Outcome, Status};
 use crate::fixture::{Folder, Pending, Recorded, decode, read_bytes};
 use crate::generate::Recipe;
-use crate::harness::{Case, Judge, Mix, Verdict};
+use crate::harness::{Case, Population, Rig, Verdict};
 use crate::minimize::{Failing, Signature, with_explicit_points};
 use crate::report::explain_group;
 use crate::soak::{Group, Investigation};
@@ -20,8 +21,8 @@ pub fn run(session: &Session, args: &MinimizeArgs) -> Outcome {
     let mut has_passed = false;
     let (cases, recorded) = cases(session, args)?;
     for case in cases {
-        let (case, mut judge) = (with_explicit_points(&case), session.judge_for(&case));
-        let failure = match judge.judge(&case) {
+        let (case, mut rig) = (with_explicit_points(&case), session.rig_for(&case));
+        let failure = match rig.judge(&case) {
             Verdict::Failed(failure) => failure,
             Verdict::Passed => {
                 has_passed = true;
@@ -34,7 +35,7 @@ pub fn run(session: &Session, args: &MinimizeArgs) -> Outcome {
             other => return Err(other.into()),
         };
         let size = case.program.size();
-        let group = minimized(&Failing { case, failure }, recorded, &mut *judge, folder.as_ref())?;
+        let group = minimized(&Failing { case, failure }, recorded, &mut *rig, folder.as_ref())?;
 
         note(explain_group(&group, &mut session.harness(), true));
         note(format_args!(
@@ -60,12 +61,12 @@ pub fn run(session: &Session, args: &MinimizeArgs) -> Outcome {
 fn minimized(
     failing: &Failing,
     recorded: Option<Recorded>,
-    judge: &mut dyn Judge,
+    rig: &mut dyn Rig,
     folder: Option<&Folder>,
 ) -> Outcome<Group> {
     let (pending, stop) = (folder.map(Pending::in_folder), interrupt_flag()?);
     let investigation = Investigation { pending: pending.as_ref(), ..Investigation::new(&stop) };
-    let mut group = investigation.run(failing, judge).expect("there is no group for it to fit");
+    let mut group = investigation.run(failing, rig).expect("there is no group for it to fit");
     if let Some(recorded) = recorded.filter(|it| it.is_shown_by(&group.failure))
         && let (Some(needs), Some(signs)) = (recorded.needs, recorded.signs)
         && group.instructions == failing.case.program.size()
@@ -93,7 +94,7 @@ fn cases(session: &Session, args: &MinimizeArgs) -> Outcome<(Vec<Case>, Option<R
             &PipelineArgs { fault, ..args.pipeline.clone() },
             &ShapeArgs { without: Vec::new(), size: None },
         )?;
-        let case = Mix::new(choices, &session.subjects)?.case(&Recipe::from_bytes(&bytes));
+        let case = Population::new(choices, &session.subjects)?.case(&Recipe::from_bytes(&bytes));
         return Ok((vec![case], None));
     }
     let document = session.load_text(&args.file, text, &args.pipeline, &args.input)?.document;

@@ -3,6 +3,7 @@
 mod args;
 mod catalog;
 mod check;
+mod commands;
 mod compare;
 mod explain;
 mod export;
@@ -17,14 +18,16 @@ mod reporting;
 mod run;
 mod serve;
 mod session;
+mod status;
 mod supervise;
 
 use crate::Suite;
 use crate::adapter::{echo_errors, exec};
 use crate::harness::guard;
-use args::{Cli, Command};
 use clap::{CommandFactory, FromArgMatches};
-use session::{Error, Outcome, Session};
+use commands::{Cli, Command};
+use session::Session;
+use status::{Error, Outcome};
 use std::ffi::OsStr;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -81,7 +84,7 @@ fn play(session: &Session, role: &OsStr, command: &Command) -> Outcome {
     supervise::take_standard_output()?;
     match (role.to_str(), command) {
         (Some(supervise::POOL), Command::Fuzz(args)) => fuzz::run_as_pool(session, args),
-        (Some(supervise::JUDGE), _) => supervise::serve_as_judge(session),
+        (Some(supervise::JUDGE), _) => supervise::serve_as_judge(session.harness()),
         _ => supervise::serve_as_subject(session),
     }
 }

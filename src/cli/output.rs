@@ -1,7 +1,7 @@
 //! The two streams. They drop colours off a terminal and under `NO_COLOR`, and a reader that has
 //! gone away is not an error.
 
-use super::session::Outcome;
+use super::status::Outcome;
 use std::fmt::Display;
 use std::io::{self, Write};
 

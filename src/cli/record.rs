@@ -1,7 +1,7 @@
 //! What a JSON report holds of its run, so that `merge` can tell runs apart and join their shards.
 
 use crate::fault::Faults;
-use crate::generate::Features;
+use crate::features::Features;
 use crate::harness::{Choices, MachineChoice, Split};
 use crate::ir::Program;
 use crate::soak::{Outcome, Shard};

@@ -2,7 +2,8 @@
 
 use super::args::{InputArgs, ReplayArgs};
 use super::judging::Judging;
-use super::session::{Loaded, Outcome, Session, display_name};
+use super::session::{Loaded, Session, display_name};
+use super::status::Outcome;
 use crate::fixture::{Recorded, fixture_paths, is_fixture, one_line, read_text};
 use crate::harness::Verdict;
 use std::path::{Path, PathBuf};
@@ -21,9 +22,9 @@ pub fn run(session: &Session, args: &ReplayArgs) -> Outcome {
                 error.diagnostic.notes.push(format!("in {name}"));
                 error
             })?;
-        let mut judge = session.judge_for(case);
-        let verdict = judge.judge(case);
-        judging.count(&name, case, &verdict, &judge.exercised())?;
+        let mut rig = session.rig_for(case);
+        let verdict = rig.judge(case);
+        judging.count(&name, case, &verdict, &rig.exercised())?;
         match (verdict, document.recorded) {
             (Verdict::Passed, None) => judging.line(format_args!("{name}: passed"))?,
             (Verdict::Passed, Some(Recorded { repeats: false, .. })) => {

@@ -3,7 +3,8 @@
 use super::args::ReportArgs;
 use super::output::{emit_json, say};
 use super::record::Record;
-use super::session::{Outcome, Session};
+use super::session::Session;
+use super::status::Outcome;
 use crate::fixture::{Folder, write_atomically};
 use crate::report::run::Run;
 use std::path::{Path, PathBuf};

@@ -1,7 +1,8 @@
 //! `serve`: an allocator over the protocol.
 
 use super::output::written;
-use super::session::{Error, Outcome, Session, Status};
+use super::session::Session;
+use super::status::{Error, Outcome, Status};
 use super::supervise::{take_standard_output, write_to_parent};
 use crate::adapter::Served;
 use crate::adapter::protocol::{self, Answer, Greeting, RequestReader};

@@ -1,92 +1,22 @@
 //! What all commands share: the subjects, reading files into cases, and the ways to fail.
 
 use super::args::{InputArgs, PipelineArgs, ShapeArgs};
+use super::status::{Error, Outcome};
 use super::supervise::Isolated;
 use crate::Suite;
 use crate::adapter::Subjects;
 use crate::fault::Faults;
+use crate::features::Features;
 use crate::fixture::{self, Document, read_text};
-use crate::generate::Features;
-use crate::harness::{Case, Choices, Harness, Judge, MachineChoice, Split, Verdict, check_faults};
+use crate::harness::{Case, Choices, Harness, MachineChoice, Rig, Split, Verdict, check_faults};
 use crate::report::Diagnostic;
 use crate::spelling::unknown;
 use crate::split::Policy;
 use crate::target::{Machine, PRESETS};
-use crate::text::{Source, SourceError, TextError, parse_inputs};
+use crate::text::{Source, TextError, parse_inputs};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
-
-/// How a command ended.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub enum Status {
-    Clean = 0,
-    Finding = 1,
-    BadInput = 2,
-    Bug = 3,
-}
-
-pub struct Error {
-    pub status: Status,
-    pub diagnostic: Box<Diagnostic>,
-}
-
-impl Error {
-    pub fn bug(message: &str) -> Self {
-        Self {
-            status: Status::Bug,
-            diagnostic: Box::new(Diagnostic::new(format!("a bug in splitcheck: {message}"))),
-        }
-    }
-}
-
-impl From<Diagnostic> for Error {
-    fn from(diagnostic: Diagnostic) -> Self {
-        Self { status: Status::BadInput, diagnostic: Box::new(diagnostic) }
-    }
-}
-
-impl From<SourceError> for Diagnostic {
-    fn from(SourceError { name, text, error }: SourceError) -> Self {
-        Self::in_text(error, &text, name)
-    }
-}
-
-impl From<SourceError> for Error {
-    fn from(error: SourceError) -> Self {
-        Diagnostic::from(error).into()
-    }
-}
-
-impl From<String> for Error {
-    fn from(message: String) -> Self {
-        Diagnostic::new(message).into()
-    }
-}
-
-impl From<&str> for Error {
-    fn from(message: &str) -> Self {
-        Diagnostic::new(message).into()
-    }
-}
-
-/// For a command that cannot go on without code.
-impl From<Verdict> for Error {
-    fn from(verdict: Verdict) -> Self {
-        match verdict {
-            Verdict::Failed(failure) => Self {
-                status: Status::Finding,
-                diagnostic: Box::new(crate::report::describe_failure(&failure)),
-            },
-            Verdict::Skipped(reason) => format!("skipped: {reason}").into(),
-            Verdict::Unavailable(message) => message.into(),
-            Verdict::Bug(message) => Self::bug(&message),
-            Verdict::Passed => Self::bug("a pass was taken for an error"),
-        }
-    }
-}
-
-pub type Outcome<T = Status> = Result<T, Error>;
 
 /// A file that has been read and parsed.
 pub struct Loaded {
@@ -136,8 +66,8 @@ impl Session {
         is_linked || matches!(case.split, Split::Subject(_))
     }
 
-    /// A judge that survives whatever the case's subjects do.
-    pub fn judge_for(&self, case: &Case) -> Box<dyn Judge> {
+    /// A rig that survives whatever the case's subjects do.
+    pub fn rig_for(&self, case: &Case) -> Box<dyn Rig> {
         if self.is_risky(case) {
             Box::new(Isolated::new(self.timeout))
         } else {
@@ -150,7 +80,7 @@ impl Session {
         if self.is_risky(case) {
             // A subject that dies or hangs must do so elsewhere first.
             let verdict =
-                self.judge_for(case).judge(&Case { inputs: Vec::new(), fuel: 0, ..case.clone() });
+                self.rig_for(case).judge(&Case { inputs: Vec::new(), fuel: 0, ..case.clone() });
             if let Some(failure) = verdict.failure().filter(|failure| {
                 matches!(failure.kind(), crate::harness::Kind::Crash | crate::harness::Kind::Hang)
             }) {

@@ -6,19 +6,19 @@
 //! - `judge` judges one case at a time: for that second pool, and for `check` and its like.
 //! - `subject` answers for a subject whose code the parent needs, to explain or to run it.
 
-mod judge;
+mod isolated;
 mod pool;
 mod stand_in;
 mod watchdog;
 
-pub use judge::{Isolated, serve_as_judge};
+pub use isolated::{Isolated, serve_as_judge};
 pub use pool::{read_briefing, run_supervised, serve_as_pool};
 pub use stand_in::{serve_as_subject, with_stand_ins};
 
 use crate::adapter::protocol::to_line;
 use crate::adapter::{Child, Silence};
 use crate::harness::Failure;
-use crate::oracle::Cause;
+use crate::judges::Cause;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use std::ffi::OsString;

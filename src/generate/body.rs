@@ -1,9 +1,11 @@
 //! Fills the planned steps of one function with statements and terminators.
 
+use super::Dice;
 use super::plan::{COUNTERS, Exit, Guard, Step};
 use super::recipe::Genes;
+use super::style::Signature;
 use super::writer::{VarSet, Vars, Writer, members};
-use super::{Dice, Feature, Signature};
+use crate::features::Feature;
 use crate::ir::{Binary, Block, Func, Op, Type, Var};
 use smallvec::SmallVec;
 

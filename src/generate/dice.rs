@@ -1,5 +1,7 @@
 //! Random choices that can be forked by position, so that one choice never shifts another.
 
+use crate::features::Features;
+
 /// SplitMix64: its whole state is a counter, which makes a fork as cheap as a roll.
 #[derive(Clone, Copy)]
 pub struct Dice(u64);
@@ -56,5 +58,10 @@ impl Dice {
 
     pub fn shuffle<T>(&mut self, items: &mut [T]) {
         (1..items.len()).for_each(|last| items.swap(last, self.below(last + 1)));
+    }
+
+    /// A random subset for one case (swarm testing).
+    pub fn subset(&mut self, features: Features) -> Features {
+        features.keeping(|per_mille| self.below(1000) < per_mille)
     }
 }

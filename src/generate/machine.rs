@@ -1,11 +1,12 @@
 //! Random machines.
 
-use super::{Dice, Feature, Features};
+use super::Dice;
+use crate::features::{Feature, Features};
 use crate::target::{ClassFile, Machine, MachineFile, Reg};
 
 /// A machine with only such machine features as are `allowed`.
 pub fn random_machine(mut dice: Dice, allowed: Features) -> Machine {
-    let features = allowed.draw(&mut dice);
+    let features = dice.subset(allowed);
     let (mut file, mut count) = (MachineFile::default(), 0);
     let classes = if features.has(Feature::Classes) { 2 } else { 1 };
     for index in 0..classes {

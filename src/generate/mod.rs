@@ -2,18 +2,19 @@
 
 mod body;
 mod dice;
-mod features;
 mod machine;
 mod operands;
 mod plan;
 mod recipe;
 mod statement;
+mod style;
 mod writer;
 
+use crate::features::{Feature, Features};
 pub use dice::Dice;
-pub use features::{Feature, Features};
 pub use machine::random_machine;
 pub use recipe::{Part, Recipe};
+use style::{Signature, Style};
 
 use crate::ir::{Block, Func, Function, Op, Program, Type, Var};
 use crate::target::Machine;
@@ -21,35 +22,12 @@ use body::Body;
 use operands::Operands;
 use plan::{COUNTERS, Outline, Step};
 use recipe::Genes;
-use smallvec::SmallVec;
 use writer::{Reserved, VarSet, Writer};
 
 /// How many sets of inputs each program gets.
 const INPUT_SETS: usize = 3;
 /// Leaves room among the first 64 variables for the reserved ones.
 const LARGEST_POOL: usize = 48;
-
-/// What the theme decides for a whole program.
-struct Style {
-    features: Features,
-    pool: usize,
-    longest_block: usize,
-    /// One instruction in this many gets attributes.
-    attribute_odds: usize,
-    /// Whether the constant 1 is defined once for the function, or wherever it is needed.
-    keeps_one: bool,
-    crowd: usize,
-}
-
-#[derive(Default)]
-struct Signature {
-    parameters: SmallVec<[Type; 8]>,
-    result: Option<Type>,
-    /// Whether the first parameter counts: for `main` an entry loop, for the others a recursion.
-    has_counter: bool,
-    /// About how many instructions the function gets.
-    size: usize,
-}
 
 /// What to generate within.
 #[derive(Clone, Copy)]
@@ -243,7 +221,7 @@ impl Generator {
 
 fn draw_style(theme: &mut Dice, bounds: Bounds) -> (Style, usize) {
     let allowed = bounds.features.grounded();
-    let mut features = allowed.draw(theme) - Features::OF_MACHINES;
+    let mut features = theme.subset(allowed) - Features::OF_MACHINES;
     let registers = bounds.machine.classes()[0].registers.len();
     // From no pressure to three times the register count.
     let pool = (registers * theme.pick(&[2, 3, 4, 5, 6, 6, 8, 8, 12]) / 4).clamp(2, LARGEST_POOL);

@@ -1,9 +1,11 @@
 //! Gives one instruction constraints, times and clobbers that its machine can meet.
 
-use super::{Dice, Feature, Features};
+use super::Dice;
 use crate::buffers::refill;
+use crate::features::{Feature, Features};
 use crate::ir::{Constraint, Op, Operand, Time, Type};
 use crate::target::{Loc, Machine, RegSet};
+use crate::validate::tie_features;
 use crate::validate::{Shape, fit};
 use Feature::*;
 
@@ -149,6 +151,6 @@ impl Operands {
         let Setting { types, machine, features, .. } = setting;
         let shape = Shape { defs: &self.defs, uses: &self.uses, clobbers: self.clobbers };
         fit(shape, types, machine, &mut self.places)
-            && (features.has(TightTies) || !Features::of_ties(shape, types, machine).has(TightTies))
+            && (features.has(TightTies) || !tie_features(shape, types, machine).has(TightTies))
     }
 }

@@ -4,8 +4,9 @@
 //! Every edge leads forward, except the back edge of a latch, which a counter guards. The first
 //! step of a segment sets the counters and is never a header, so every run ends.
 
+use super::Dice;
 use super::recipe::Genes;
-use super::{Dice, Feature, Features};
+use crate::features::{Feature, Features};
 use smallvec::{SmallVec, smallvec};
 use std::ops::Range;
 

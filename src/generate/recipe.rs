@@ -1,6 +1,7 @@
 //! What a case is generated from, and the three ways to get one.
 
-use super::{Dice, Feature, Features};
+use super::Dice;
+use crate::features::{Feature, Features};
 use rand::distr::{Distribution, StandardUniform};
 use rand::rngs::Xoshiro256PlusPlus;
 use rand::{Rng, RngExt, SeedableRng};
@@ -40,7 +41,7 @@ impl Recipe {
     /// Whether its theme draws the `large` feature. A fuzzer that keeps such inputs in its corpus
     /// soon spends most of its time on them.
     pub fn is_large(&self) -> bool {
-        Features::ALL.draw(&mut self.dice(Part::Style)).has(Feature::Large)
+        self.dice(Part::Style).subset(Features::ALL).has(Feature::Large)
     }
 
     /// Dice for a part of the case that the theme alone decides.

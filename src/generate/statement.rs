@@ -1,7 +1,9 @@
 //! The instructions inside a block. Each gene makes one statement.
 
+use super::Dice;
+use super::style::Signature;
 use super::writer::{Vars, Writer};
-use super::{Dice, Feature, Signature};
+use crate::features::Feature;
 use crate::ir::{Binary, Func, Op, Type, Var};
 
 const EVERY: u64 = !0;

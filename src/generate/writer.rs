@@ -1,8 +1,10 @@
 //! The function being generated: its variables, which of them have a value, and how to add to it.
 
+use super::Dice;
 use super::operands::{ATTRIBUTES, Operands, Setting};
 use super::plan::COUNTERS;
-use super::{Dice, Feature, Signature, Style};
+use super::style::{Signature, Style};
+use crate::features::Feature;
 use crate::ir::{Constraint, Function, Op, Operand, Type, Var};
 use crate::target::{Machine, RegSet};
 use smallvec::SmallVec;

@@ -102,8 +102,8 @@ impl Case {
         }
     }
 
-    pub fn trial<'a>(&'a self, code: &'a crate::code::Code) -> crate::oracle::Trial<'a> {
-        crate::oracle::Trial {
+    pub fn trial<'a>(&'a self, code: &'a crate::code::Code) -> crate::judges::Trial<'a> {
+        crate::judges::Trial {
             program: &self.program,
             machine: &self.machine,
             code,

@@ -3,28 +3,30 @@
 mod case;
 mod cycles;
 mod guard;
-mod mix;
 mod pipeline;
+mod population;
 mod signs;
+mod stage;
 #[cfg(test)]
 pub mod tests;
 mod verdict;
 
 pub use case::{Case, Split, sample_inputs};
 pub use guard::guard;
-pub use mix::{Choices, MachineChoice, Mix, check_faults};
-pub use pipeline::{Pipeline, Stage};
+pub use pipeline::Pipeline;
+pub use population::{Choices, MachineChoice, Population, check_faults};
 pub use signs::Signs;
+pub use stage::Stage;
 pub use verdict::{Exercise, Exercised, Failure, Kind, Verdict, fixed_words};
 
 use crate::adapter::{Reshaped, Subjects};
 use crate::allocate::Input;
-use crate::oracle::{Oracle, Rejection};
+use crate::judges::{Judges, Rejection};
 use crate::text::Listing;
 use std::sync::Arc;
 
-/// Something that judges cases: a [`Harness`], or one in a process that may die.
-pub trait Judge {
+/// Takes a case through its subjects and then to the judges: a [`Harness`], or one in a process that may die.
+pub trait Rig {
     fn judge(&mut self, case: &Case) -> Verdict;
 
     /// What the last case exercised.
@@ -49,7 +51,7 @@ pub trait Judge {
 pub struct Harness {
     pub subjects: Arc<Subjects>,
     pub pipeline: Pipeline,
-    pub oracle: Oracle,
+    pub judges: Judges,
     /// Why the judges rejected the last case's code, if it came to that.
     pub rejection: Option<Rejection>,
     /// Whether the last case's split program was wrong already.
@@ -62,7 +64,7 @@ impl Harness {
         Self {
             subjects,
             pipeline: Pipeline::default(),
-            oracle: Oracle::default(),
+            judges: Judges::default(),
             rejection: None,
             blames_splitter: false,
             exercised: Exercised::default(),
@@ -82,7 +84,7 @@ impl Harness {
             .guarded(|pipeline| pipeline.allocate(case, &self.subjects, &mut self.exercised))
     }
 
-    /// As [`Judge::judge`], and calls `between` once the subjects are done and the judges start.
+    /// As [`Rig::judge`], and calls `between` once the subjects are done and the judges start.
     pub fn judge_in_steps(&mut self, case: &Case, between: impl FnOnce()) -> Verdict {
         let outcome = guard(|| {
             let compiled = self.compile(case);
@@ -100,7 +102,7 @@ impl Harness {
 
     /// Judges the code that `compile` left.
     pub fn judge_code(&mut self, case: &Case) -> Result<(), Verdict> {
-        if let Err(rejection) = self.oracle.judge(case.trial(&self.pipeline.code)) {
+        if let Err(rejection) = self.judges.judge(case.trial(&self.pipeline.code)) {
             let is_split = self.pipeline.stages.iter().any(|stage| stage.is_split);
             let verdict = Verdict::of(
                 case.trial(&self.pipeline.code),
@@ -113,9 +115,9 @@ impl Harness {
             }
             return Err(verdict);
         }
-        self.exercised.add_runs(&case.program, &self.oracle.endings);
+        self.exercised.add_runs(&case.program, &self.judges.endings);
         for ((func, function), stage) in case.program.functions().zip(self.pipeline.stages.iter()) {
-            let (cfg, counts) = (&stage.source_analysis.cfg, self.oracle.edge_counts(func));
+            let (cfg, counts) = (&stage.source_analysis.cfg, self.judges.edge_counts(func));
             for &block in &cfg.postorder {
                 let back_edges = function
                     .edges(block)
@@ -128,7 +130,7 @@ impl Harness {
 
     fn judge_split(&mut self, case: &Case) -> Result<(), Verdict> {
         let code = self.pipeline.split_code(case);
-        let outcome = self.oracle.judge(case.trial(&code));
+        let outcome = self.judges.judge(case.trial(&code));
         self.blames_splitter = outcome.is_err();
         outcome
             .map_err(|rejection| Verdict::of(case.trial(&code), &rejection, &self.pipeline.stages))
@@ -146,7 +148,7 @@ impl Harness {
     }
 }
 
-impl Judge for Harness {
+impl Rig for Harness {
     fn judge(&mut self, case: &Case) -> Verdict {
         self.judge_in_steps(case, || {})
     }

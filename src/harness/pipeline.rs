@@ -3,6 +3,7 @@
 use super::case::{Case, Split};
 use super::cycles::copy_cycles;
 use super::guard::guard;
+use super::stage::Stage;
 use super::verdict::{Exercise, Exercised, Failure, Verdict};
 use crate::adapter::{Reshaped, Reshaper, Subjects};
 use crate::allocate::builtin::{Algorithm, BuiltIn, Task};
@@ -12,7 +13,7 @@ use crate::buffers::Recycled;
 use crate::code::{Code, FunctionCode, Overhead, Storage};
 use crate::fault::Rules;
 use crate::ir::{Draft, Func, Function};
-use crate::oracle::{Cause, EdgeCounts, Runner};
+use crate::judges::{Cause, EdgeCounts, Interpreter};
 use crate::split::{Chooser, Cutter, Job, Point, Policy, Splitter, Survey};
 use crate::text::{FreshNames, block_labels};
 use crate::validate::check_layout;
@@ -23,27 +24,6 @@ const PROFILE_FUEL: u64 = 10_000_000;
 const MOST_LIVE: usize = 8_000_000;
 const LIVE_PER_INSTRUCTION: usize = 16;
 
-/// One function on its way through the pipeline.
-#[derive(Default)]
-pub struct Stage {
-    pub source_analysis: Analysis,
-    /// Whether `split` and `split_analysis` are this case's.
-    pub is_split: bool,
-    pub split: Function,
-    pub split_analysis: Analysis,
-}
-
-impl Stage {
-    /// The function that the allocator gets.
-    pub fn result<'a>(&'a self, source: &'a Function) -> (&'a Function, &'a Analysis) {
-        if self.is_split {
-            (&self.split, &self.split_analysis)
-        } else {
-            (source, &self.source_analysis)
-        }
-    }
-}
-
 /// The buffers of all stages, and this worker's instances of the subjects.
 #[derive(Default)]
 pub struct Pipeline {
@@ -53,7 +33,7 @@ pub struct Pipeline {
     /// Whether split functions get readable names, which a soak has no time for.
     pub names_splits: bool,
     pub built_in: BuiltIn,
-    runner: Runner,
+    interpreter: Interpreter,
     edge_counts: EdgeCounts,
     chooser: Chooser,
     cutter: Cutter,
@@ -109,9 +89,9 @@ impl Pipeline {
         self.stages.set_len(case.program.functions.len());
         self.points.clear();
         if let Split::Policy(Policy::HotCold, _) = case.split {
-            self.runner.load_program(&case.program);
+            self.interpreter.load_program(&case.program);
             let inputs = case.inputs.first();
-            self.runner.edge_counts(
+            self.interpreter.edge_counts(
                 inputs.map_or(&[], Vec::as_slice),
                 inputs.map_or(0, |_| case.fuel.min(PROFILE_FUEL)),
                 &mut self.edge_counts,

@@ -4,11 +4,11 @@
 //! Fixtures record them by name, so a name keeps its meaning. Nearly all say that something is there
 //! and not that it is absent, so a large case has the signs of the small one inside it.
 
-use super::pipeline::Stage;
+use super::stage::Stage;
 use crate::analysis::{Analysis, LiveSet, inst_features};
 use crate::code::{FunctionCode, Step, Storage};
 use crate::ir::{Constraint, Function, Inst, Op, Operand, Time, Var};
-use crate::oracle::{Destruction, Diagnosis, Effect, Flaw, Rejection, Token, Trial, back_edges};
+use crate::judges::{Destruction, Diagnosis, Effect, Flaw, Rejection, Token, Trial, back_edges};
 use crate::target::Machine;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;

@@ -1,12 +1,12 @@
 //! What becomes of a case, and what it exercised.
 
-use super::pipeline::Stage;
 use super::signs::Signs;
+use super::stage::Stage;
 use crate::allocate::AllocError;
 use crate::code::Cost;
-use crate::generate::Features;
+use crate::features::Features;
 use crate::ir::{Op, Program};
-use crate::oracle::{Cause, Ending, Halt, Rejection, Trial};
+use crate::judges::{Cause, Ending, Halt, Rejection, Trial};
 use serde::{Deserialize, Serialize};
 
 /// The kinds of finding.

@@ -4,9 +4,10 @@ use crate::adapter::Served;
 use crate::adapter::protocol::{Answer, reprint_answer};
 use crate::allocate::builtin::Algorithm;
 use crate::allocate::{AllocError, Allocation, Allocator, Input};
-use crate::generate::{Feature, Recipe};
-use crate::harness::{Case, Harness, Judge, Verdict};
-use crate::oracle::Cause;
+use crate::features::Feature;
+use crate::generate::Recipe;
+use crate::harness::{Case, Harness, Rig, Verdict};
+use crate::judges::Cause;
 use crate::report::explain_failure;
 use crate::suite::Suite;
 use crate::target::Machine;
@@ -38,13 +39,13 @@ fn target() -> (Harness, Case) {
         .machine(Machine::preset("aarch64").expect("aarch64 is a preset"))
         .without(Feature::Calls);
     suite.choices.size = Some(20);
-    let mix = suite.mix().expect("the choices go together");
+    let population = suite.population().expect("the choices go together");
     let is_rich = |case: &Case| {
         let main = case.program.main();
         let has_float = main.vars().any(|var| main.type_of(var) == crate::ir::Type::FLOAT);
         case.program.functions.len() == 1 && main.block_count() > 3 && has_float
     };
-    let case = (0..).map(|index| mix.case(&Recipe::of_case(0, index))).find(is_rich);
+    let case = (0..).map(|index| population.case(&Recipe::of_case(0, index))).find(is_rich);
     (Harness::new(Arc::new(suite.subjects)), case.expect("the cases never run out"))
 }
 

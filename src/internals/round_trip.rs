@@ -4,8 +4,8 @@ use crate::adapter::Subjects;
 use crate::allocate::builtin::Algorithm;
 use crate::code::Storage;
 use crate::fixture::{self, Document, decode};
-use crate::harness::{Case, Harness, Judge, Split, Verdict};
-use crate::oracle::{Oracle, Rejection};
+use crate::harness::{Case, Harness, Rig, Split, Verdict};
+use crate::judges::{Judges, Rejection};
 use crate::report::{Diagnostic, Evidence, explain_failure};
 use crate::split::Policy;
 use crate::text::{
@@ -73,7 +73,7 @@ pub fn read_program(bytes: &[u8]) {
 fn assert_passes_as_text(case: &Case, Listing { text, .. }: &Listing) {
     let written = parse_code(text, &case.program, &case.machine, Storage::Machine)
         .unwrap_or_else(|error| panic!("{error} in:\n{text}"));
-    let outcome = Oracle::default().judge(case.trial(&written.code));
+    let outcome = Judges::default().judge(case.trial(&written.code));
     outcome.unwrap_or_else(|rejection| panic!("{rejection:?} for:\n{text}"));
 }
 
@@ -87,7 +87,7 @@ pub fn read_code(bytes: &[u8]) {
         let parsed = parse_code(text, &case.program, &case.machine, storage);
         let Some(written) = or_shown(parsed.map_err(placed), text) else { continue };
         let (code, listing) = (&written.code, &written.listing);
-        match Oracle::default().judge(case.trial(code)) {
+        match Judges::default().judge(case.trial(code)) {
             Err(Rejection::Contradiction(message)) => panic!("{message}"),
             Err(rejection) => {
                 Evidence { case, code, listing, origin: "input" }
@@ -197,7 +197,7 @@ mod tests {
             let written = parse_code(&text, program, machine, Storage::Variables)
                 .and_then(|it| check_split(&it, source, machine).map(|()| it))
                 .unwrap_or_else(|error| panic!("{error} in:\n{text}"));
-            let outcome = Oracle::default().judge(case.trial(&written.code));
+            let outcome = Judges::default().judge(case.trial(&written.code));
             outcome.unwrap_or_else(|rejection| panic!("{rejection:?} for:\n{text}"));
         }
     }

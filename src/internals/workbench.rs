@@ -3,10 +3,11 @@
 use crate::adapter::Subjects;
 use crate::adapter::regalloc2::Regalloc2;
 use crate::code::Code;
+use crate::features::Features;
 use crate::fixture::{self, fixture_paths, read_text};
-use crate::generate::{Features, Generator, Recipe};
-use crate::harness::{Case, Choices, Harness, Judge, Mix, Split, Verdict};
-use crate::oracle::Runner;
+use crate::generate::{Generator, Recipe};
+use crate::harness::{Case, Choices, Harness, Population, Rig, Split, Verdict};
+use crate::judges::Interpreter;
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Instant;
@@ -30,7 +31,7 @@ impl Sample {
 
 /// One worker of a soak of one allocator, without a splitter.
 pub struct Workbench {
-    mix: Mix,
+    population: Population,
     generator: Generator,
     case: Case,
     harness: Harness,
@@ -42,14 +43,14 @@ impl Workbench {
         let (allocators, splits) = (vec![allocator.into()], vec![Split::NONE]);
         let choices = Choices { allocators, splits, features, size, ..Choices::default() };
         let subjects = Arc::new(Subjects::standard());
-        let mix = Mix::new(choices, &subjects).expect("the allocator is there");
-        let (case, harness) = (mix.blank_case(), Harness::new(subjects));
-        Self { mix, generator: Generator::default(), case, harness }
+        let population = Population::new(choices, &subjects).expect("the allocator is there");
+        let (case, harness) = (population.blank_case(), Harness::new(subjects));
+        Self { population, generator: Generator::default(), case, harness }
     }
 
     /// Does all that a soak does for one case.
     pub fn passes(&mut self, index: u64) -> bool {
-        self.mix.draw(&Recipe::of_case(SEED, index), &mut self.generator, &mut self.case);
+        self.population.draw(&Recipe::of_case(SEED, index), &mut self.generator, &mut self.case);
         matches!(self.harness.judge(&self.case), Verdict::Passed)
     }
 
@@ -67,7 +68,7 @@ impl Workbench {
 
     /// The checker alone.
     pub fn proves(&mut self, sample: &Sample) -> bool {
-        matches!(self.harness.oracle.prove(sample.case.trial(&sample.code)), Ok(None))
+        matches!(self.harness.judges.prove(sample.case.trial(&sample.code)), Ok(None))
     }
 
     /// The functions of a sample as regalloc2 gets them.
@@ -94,23 +95,26 @@ pub fn execution_rates(folder: &Path) -> Vec<(String, [f64; 2])> {
         let text = read_text(&path).expect("the file is there");
         let case = fixture::parse(&text, None).expect("the program is valid").case;
         harness.compile(&case).expect("it can be allocated");
-        let mut runners = [Runner::default(), Runner::default()];
+        let mut runners = [Interpreter::default(), Interpreter::default()];
         runners[0].load_program(&case.program);
         runners[1].load_code(&case.program, &case.machine, &harness.pipeline.code);
-        let run = |runner: &mut Runner| {
-            runner.run(&case.inputs[0], u64::MAX, &mut std::io::sink()).expect("a sink takes all");
+        let run = |interpreter: &mut Interpreter| {
+            interpreter
+                .run(&case.inputs[0], u64::MAX, &mut std::io::sink())
+                .expect("a sink takes all");
         };
         run(&mut runners[0]);
         let instructions = runners[0].instructions_run();
         if instructions < LONG {
             continue;
         }
-        let rate = |runner: &mut Runner| {
+        let rate = |interpreter: &mut Interpreter| {
             let start = Instant::now();
-            run(runner);
+            run(interpreter);
             instructions as f64 / start.elapsed().as_secs_f64()
         };
-        let best = runners.map(|mut runner| (0..3).map(|_| rate(&mut runner)).fold(0.0, f64::max));
+        let best = runners
+            .map(|mut interpreter| (0..3).map(|_| rate(&mut interpreter)).fold(0.0, f64::max));
         rates.push((path.strip_prefix(folder).unwrap_or(&path).display().to_string(), best));
     }
     rates

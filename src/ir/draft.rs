@@ -1,7 +1,7 @@
 //! A function as nested vectors: slower than [`Function`], and easy to edit.
 
 use super::{Block, Function, Inst, Op, Operand, Type, Var};
-use crate::target::RegSet;
+use crate::location::RegSet;
 use serde::{Deserialize, Serialize};
 use std::ops::{Index, IndexMut};
 

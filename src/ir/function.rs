@@ -2,7 +2,7 @@
 
 use super::{Block, Inst, Op, Operand, Type, Var};
 use crate::buffers::span;
-use crate::target::RegSet;
+use crate::location::RegSet;
 use std::borrow::Cow;
 use std::ops::Range;
 

@@ -1,45 +1,27 @@
 //! The source program: functions, blocks, instructions and operands.
 
+mod cfg;
 mod draft;
 mod function;
+mod ids;
 mod op;
 mod operand;
+mod reach;
 mod types;
 
+pub(crate) use cfg::{Cfg, Incoming};
 pub use draft::{Draft, DraftBlock, DraftInst};
 pub use function::Function;
+pub use ids::{Block, Func, Inst, Var};
 pub use op::{Binary, Op, Unary};
 pub(crate) use operand::attribute_count;
 pub use operand::{Constraint, Operand, Time};
+pub(crate) use reach::Reach;
 pub use types::{Scalar, Type};
 
 use crate::buffers::Recycled;
 use std::borrow::Cow;
 use std::ops::Index;
-
-macro_rules! ids {
-    ($($(#[$doc:meta])* $name:ident $format:literal;)*) => {$(
-        index_vec::define_index_type! {
-            $(#[$doc])*
-            pub struct $name = u32;
-            DISABLE_MAX_INDEX_CHECK = true;
-            DEFAULT = Self::from_raw_unchecked(0);
-            DEBUG_FORMAT = $format;
-            DISPLAY_FORMAT = $format;
-        }
-    )*};
-}
-
-ids! {
-    /// A function of a program.
-    Func "f{}";
-    /// A block of a function.
-    Block "b{}";
-    /// An instruction of a function.
-    Inst "i{}";
-    /// A variable of a function.
-    Var "v{}";
-}
 
 /// Functions that may call each other, one of which is `main`.
 #[derive(Clone, Debug, Default)]

@@ -1,7 +1,7 @@
 //! A mention of a variable, and what it asks of the allocator.
 
 use super::{Op, Var};
-use crate::target::Reg;
+use crate::location::Reg;
 use serde::{Deserialize, Serialize};
 
 /// Where an operand may be.

@@ -1,8 +1,8 @@
 //! Makes the machine of a case simpler.
 
-use super::passes::Pick;
+use super::pick::Pick;
 use super::sketch::Sketch;
-use crate::generate::Feature;
+use crate::features::Feature;
 use crate::ir::Constraint;
 use crate::target::{Machine, MachineFile, Reg};
 use std::sync::Arc;
@@ -59,7 +59,7 @@ pub fn simplify(sketch: &mut Sketch, pick: &mut Pick) {
     if pick.next() {
         replace(sketch, Machine::default());
     }
-    for feature in crate::generate::Features::OF_MACHINES.iter().filter(|_| pick.next()) {
+    for feature in crate::features::Features::OF_MACHINES.iter().filter(|_| pick.next()) {
         strip(sketch, feature);
     }
     for (index, class) in sketch.machine.clone().classes().iter().enumerate() {

@@ -5,6 +5,7 @@
 
 mod edit;
 mod machine;
+mod pick;
 
 mod passes;
 mod schedule;
@@ -15,10 +16,11 @@ mod vary;
 
 pub use signature::Signature;
 
-use crate::generate::{Dice, Features};
-use crate::harness::{Case, Failure, Judge, Kind, Pipeline, Split, sample_inputs};
+use crate::features::Features;
+use crate::generate::Dice;
+use crate::harness::{Case, Failure, Kind, Pipeline, Rig, Split, sample_inputs};
 use crate::ir::{Function, Op, attribute_count};
-use crate::oracle::{Halt, Runner};
+use crate::judges::{Halt, Interpreter};
 use crate::split::{Layout, Site};
 use schedule::{Schedule, edit_at_random};
 use sketch::Sketch;
@@ -134,9 +136,9 @@ type Likeness = fn(&Failure, &Failure) -> bool;
 
 struct Minimizer<'a> {
     is_alike: Likeness,
-    judge: &'a mut dyn Judge,
+    rig: &'a mut dyn Rig,
     stop: &'a AtomicBool,
-    runner: Runner,
+    interpreter: Interpreter,
     best: Failing,
     sketch: Sketch,
     size: Size,
@@ -145,24 +147,20 @@ struct Minimizer<'a> {
 }
 
 /// Returns early, with the best so far, once `stop` is set.
-pub fn minimize(failing: &Failing, judge: &mut dyn Judge, stop: &AtomicBool) -> Failing {
-    minimize_while(Failure::is_like, failing, judge, stop)
+pub fn minimize(failing: &Failing, rig: &mut dyn Rig, stop: &AtomicBool) -> Failing {
+    minimize_while(Failure::is_like, failing, rig, stop)
 }
 
 /// As `minimize`, and the code may be wrong in another way. A bug that strikes twice can have an
 /// odd cause, which then keeps the case from getting down to one strike.
-pub fn minimize_to_any_cause(
-    failing: &Failing,
-    judge: &mut dyn Judge,
-    stop: &AtomicBool,
-) -> Failing {
-    minimize_while(Failure::has_same_complaint, failing, judge, stop)
+pub fn minimize_to_any_cause(failing: &Failing, rig: &mut dyn Rig, stop: &AtomicBool) -> Failing {
+    minimize_while(Failure::has_same_complaint, failing, rig, stop)
 }
 
 fn minimize_while(
     is_alike: Likeness,
     failing: &Failing,
-    judge: &mut dyn Judge,
+    rig: &mut dyn Rig,
     stop: &AtomicBool,
 ) -> Failing {
     let best =
@@ -175,9 +173,9 @@ fn minimize_while(
     };
     let mut minimizer = Minimizer {
         is_alike,
-        judge,
+        rig,
         stop,
-        runner: Runner::default(),
+        interpreter: Interpreter::default(),
         sketch: Sketch::of(&best.case),
         best,
         size,
@@ -209,7 +207,7 @@ impl Minimizer<'_> {
     /// restore. Tells whether the case got smaller.
     fn shake(&mut self) -> bool {
         let can_shake = self.best.failure.kind() == Kind::WrongCode
-            && !self.judge.works_in_batches(&self.best.case);
+            && !self.rig.works_in_batches(&self.best.case);
         let attempts = match self.best.case.program.size() {
             13..=15 if can_shake => 3000,
             16..=40 if can_shake => 30_000,
@@ -229,7 +227,7 @@ impl Minimizer<'_> {
 
     /// Tells whether it left candidates untried.
     fn round(&mut self, mut schedule: Schedule) -> bool {
-        let (looks_ahead, mut announced) = (self.judge.works_in_batches(&self.best.case), 0);
+        let (looks_ahead, mut announced) = (self.rig.works_in_batches(&self.best.case), 0);
         while !self.stop.load(Ordering::Relaxed) {
             if looks_ahead && announced == 0 {
                 announced = self.announce(schedule);
@@ -244,7 +242,7 @@ impl Minimizer<'_> {
         schedule.has_skipped
     }
 
-    /// Shows the judge what comes next if nothing is accepted. Returns how many candidates that covers.
+    /// Shows the rig what comes next if nothing is accepted. Returns how many candidates that covers.
     fn announce(&mut self, mut schedule: Schedule) -> usize {
         let (mut cases, mut count) = (Vec::new(), 0);
         while cases.len() < LOOKAHEAD
@@ -255,14 +253,14 @@ impl Minimizer<'_> {
             );
             count += 1;
         }
-        self.judge.prefetch(&cases);
+        self.rig.prefetch(&cases);
         count
     }
 
     /// The longest run of the case's inputs, if they all end.
     fn longest_run(&mut self, inputs: &[Vec<u64>]) -> Option<u64> {
         let ending = |inputs: &Vec<u64>| {
-            Some(self.runner.dry_run(inputs, self.fuel)).filter(|run| run.0 == Halt::Finished)
+            Some(self.interpreter.dry_run(inputs, self.fuel)).filter(|run| run.0 == Halt::Finished)
         };
         inputs.iter().map(ending).try_fold(0, |longest, run| Some(run?.1.max(longest)))
     }
@@ -271,7 +269,7 @@ impl Minimizer<'_> {
     fn fails_early(&mut self, case: &Case) -> bool {
         let is_alike = |failure: Failure| (self.is_alike)(&failure, &self.best.failure);
         let short = || Case { fuel: VARIANT_FUEL, ..case.clone() };
-        self.fuel <= VARIANT_FUEL || self.judge.judge(&short()).failure().is_some_and(is_alike)
+        self.fuel <= VARIANT_FUEL || self.rig.judge(&short()).failure().is_some_and(is_alike)
     }
 
     /// The gate.
@@ -284,7 +282,7 @@ impl Minimizer<'_> {
         {
             return false;
         }
-        self.runner.load_program(&case.program);
+        self.interpreter.load_program(&case.program);
         let mut steps = self.longest_run(&case.inputs);
         for number in 0..if steps.is_none() { RESCUE_INPUTS } else { 0 } {
             let inputs = Vec::from_iter(sample_inputs(case.program.main(), number));
@@ -307,7 +305,7 @@ impl Minimizer<'_> {
         }
         (case.fuel, case.is_hurried) = (self.fuel, true);
         let Some(failure) = self
-            .judge
+            .rig
             .judge(&case)
             .failure()
             .filter(|failure| (self.is_alike)(failure, &self.best.failure))

@@ -2,35 +2,11 @@
 //! whether the result is valid, smaller and still failing is the gate's business.
 
 use super::edit::{self, generalize, remove_operands};
+use super::pick::Pick;
 use super::sketch::{Part, Sketch};
 use crate::ir::{Block, Constraint, DraftBlock, DraftInst, Func, Op, Operand, Time, Var};
 use crate::split::{Layout, Site};
 use crate::target::{Machine, RegSet};
-use std::ops::Range;
-
-/// Counts a pass's candidates, and says which to apply.
-pub struct Pick {
-    wanted: Range<usize>,
-    pub seen: usize,
-}
-
-impl Pick {
-    pub fn new(wanted: Range<usize>) -> Self {
-        Self { wanted, seen: 0 }
-    }
-
-    pub fn next(&mut self) -> bool {
-        self.seen += 1;
-        self.wanted.contains(&(self.seen - 1))
-    }
-
-    /// Offers `count` candidates at once, and returns the first that is picked.
-    pub fn among(&mut self, count: usize) -> Option<usize> {
-        let first = self.wanted.start.max(self.seen);
-        self.seen += count;
-        (first < self.seen.min(self.wanted.end)).then(|| first + count - self.seen)
-    }
-}
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum Style {

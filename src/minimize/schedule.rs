@@ -1,6 +1,7 @@
 //! The order in which one round offers its candidates.
 
-use super::passes::{PASSES, Pick, Style};
+use super::passes::{PASSES, Style};
+use super::pick::Pick;
 use super::sketch::Sketch;
 use crate::generate::Dice;
 

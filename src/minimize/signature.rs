@@ -8,8 +8,9 @@ use super::sketch::Sketch;
 use super::vary::vary;
 use super::{Failing, VARIANT_FUEL, without};
 use crate::analysis::features_of;
-use crate::generate::{Dice, Feature, Features};
-use crate::harness::{Case, Judge, Kind, Signs, Split};
+use crate::features::{Feature, Features};
+use crate::generate::Dice;
+use crate::harness::{Case, Kind, Rig, Signs, Split};
 use crate::split::Layout;
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -65,7 +66,7 @@ impl Signature {
     /// `is_other_bug` tells the variants that have strayed to a bug that has its group already.
     pub fn shared_by_variants(
         small: &Failing,
-        judge: &mut dyn Judge,
+        rig: &mut dyn Rig,
         is_other_bug: &mut dyn FnMut(&Failing) -> bool,
         stop: &AtomicBool,
     ) -> Self {
@@ -82,10 +83,10 @@ impl Signature {
             let variants = (0..BATCH).filter_map(|_| walk.variant());
             let variants: Vec<Case> =
                 variants.filter(|it| (features_in(it) - allowed).is_empty()).collect();
-            judge.prefetch(&variants);
+            rig.prefetch(&variants);
             let before = walk.shared.clone();
             for case in variants {
-                let Some(failure) = judge.judge(&case).failure() else { continue };
+                let Some(failure) = rig.judge(&case).failure() else { continue };
                 let variant = Failing { case, failure };
                 if variant.failure.has_same_complaint(&small.failure) && !is_other_bug(&variant) {
                     walk.take(variant);

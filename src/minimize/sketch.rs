@@ -3,7 +3,8 @@
 use crate::analysis::Analysis;
 use crate::harness::{Case, Split, sample_inputs};
 use crate::ir::{
-    Block, Draft, DraftInst, Func, Function, Op, Operand, Program, Type, Var, attribute_count,
+    Block, Draft, DraftInst, Func, Function, Op, Operand, Program, Reach, Type, Var,
+    attribute_count,
 };
 use crate::split::{Layout, Point, Site};
 use crate::target::Machine;
@@ -40,27 +41,21 @@ impl Part {
         targets.for_each(|target| *target = positions[target.index()]);
     }
 
-    /// For each block, whether a path from the entry reaches it without passing `avoided`.
-    pub fn reachable(&self, avoided: Option<Block>) -> Vec<bool> {
-        let (mut reached, mut pending) =
-            (vec![false; self.draft.blocks.len()], vec![Function::ENTRY]);
-        while let Some(block) = pending.pop() {
-            if Some(block) != avoided && !std::mem::replace(&mut reached[block.index()], true) {
-                pending.extend(&self.draft.blocks[block.index()].successors);
-            }
-        }
-        reached
+    /// The blocks that a path from the entry comes to without going on from `last`.
+    pub fn reach(&self, last: Option<Block>) -> Reach {
+        let (mut reach, blocks) = (Reach::default(), &self.draft.blocks);
+        reach.search(blocks.len(), |block| match Some(block) == last {
+            true => &[],
+            false => &blocks[block.index()].successors,
+        });
+        reach
     }
 
     fn drop_unreachable(&mut self) {
-        let reached = self.reachable(None);
-        if reached.contains(&false) {
-            self.reorder(
-                &(0..reached.len())
-                    .filter(|&block| reached[block])
-                    .map(Block::new)
-                    .collect::<Vec<_>>(),
-            );
+        let (reach, count) = (self.reach(None), self.draft.blocks.len());
+        let reached = Vec::from_iter((0..count).map(Block::new).filter(|&block| reach.has(block)));
+        if reached.len() < count {
+            self.reorder(&reached);
         }
     }
 

@@ -2,11 +2,12 @@
 
 use super::edit::{self, bare_block, generalize, remove_operands};
 use super::sketch::{Part, Sketch};
-use crate::generate::{Feature, Features};
+use crate::features::Feature;
 use crate::ir::{Block, Constraint, DraftBlock, DraftInst, Func, Function, Op, Operand, Time};
 use crate::split::Layout;
 use crate::target::RegSet;
 use crate::validate::Shape;
+use crate::validate::tie_features;
 use rustc_hash::FxHashSet;
 
 /// The result need not compute the same, or end, but it keeps as much else as it can.
@@ -22,7 +23,7 @@ pub fn strip(sketch: &mut Sketch, feature: Feature) {
                 for inst in part.draft.insts_mut() {
                     let shape =
                         Shape { defs: &inst.defs, uses: &inst.uses, clobbers: inst.clobbers };
-                    if Features::of_ties(shape, &types, &sketch.machine).has(feature) {
+                    if tie_features(shape, &types, &sketch.machine).has(feature) {
                         strip_attributes(inst, Feature::Ties, usize::MAX);
                     }
                 }
@@ -145,7 +146,9 @@ fn strip_flow(part: &mut Part, feature: Feature) {
                     .enumerate()
                     .filter(|&(_, &to)| analysis.cfg.is_back_edge(from, to))
                 {
-                    if feature != Feature::Irreducible || part.reachable(Some(to))[from.index()] {
+                    if feature != Feature::Irreducible
+                        || (from != to && part.reach(Some(to)).has(from))
+                    {
                         part.draft.blocks[from.index()].successors[position] = exit;
                     }
                 }

@@ -5,9 +5,9 @@ use super::Diagnostic;
 use crate::allocate::builtin::Algorithm;
 use crate::code::{Code, Step, Storage};
 use crate::fault::Faults;
-use crate::harness::{Case, Failure, Harness, Judge, Kind, Split, Stage, Verdict};
+use crate::harness::{Case, Failure, Harness, Kind, Rig, Split, Stage, Verdict};
 use crate::ir::{Block, Func, Function};
-use crate::oracle::{
+use crate::judges::{
     Cause, Culprit, Destruction, Effect, Misread, MissingCopy, Rejection, Token, WrongValue,
 };
 use crate::target::Loc;
@@ -115,7 +115,7 @@ fn explain_split(harness: &mut Harness, case: &Case) -> Option<Diagnostic> {
     let text = split_text(case, &harness.pipeline.stages);
     let Written { code, listing, .. } =
         parse_code(&text, &case.program, &case.machine, Storage::Variables).ok()?;
-    let rejection = harness.oracle.judge(case.trial(&code)).err()?;
+    let rejection = harness.judges.judge(case.trial(&code)).err()?;
     let mut diagnostic = Evidence { case, code: &code, listing: &listing, origin: "split program" }
         .describe(&rejection);
     diagnostic

@@ -1,8 +1,8 @@
 //! The closing report of a run, as text and as JSON.
 
 use super::{Diagnostic, cost_json, cost_text, describe_failure, explain_failure};
+use crate::features::Features;
 use crate::fixture::{self, one_line};
-use crate::generate::Features;
 use crate::harness::{Exercise, Harness};
 use crate::soak::{Group, Idle, Outcome};
 use crate::spelling::counted;

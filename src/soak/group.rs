@@ -1,9 +1,9 @@
 //! The failures that are put down to one bug, and the fixture that stands for them.
 
 use crate::allocate::builtin::Algorithm;
+use crate::features::Features;
 use crate::fixture::{self, Folder, Recorded, write_atomically};
-use crate::generate::Features;
-use crate::harness::{Case, Failure, Judge};
+use crate::harness::{Case, Failure, Rig};
 use crate::minimize::{Failing, Signature};
 use serde::{Deserialize, Serialize};
 use std::path::{Path, PathBuf};
@@ -45,15 +45,15 @@ pub fn subject_of(allocator: &str) -> &str {
 }
 
 impl Group {
-    /// A group of one case as it stands. The judge must have judged that case last.
+    /// A group of one case as it stands. The rig must have judged that case last.
     pub fn of(
         Failing { case, failure }: &Failing,
         signature: Option<Signature>,
-        judge: &mut dyn Judge,
+        rig: &mut dyn Rig,
     ) -> Self {
         let (needs, signs) = signature.map(|it| (it.needs, it.signs)).unzip();
         let recorded = Recorded { needs, signs, ..Recorded::new(failure.clone()) };
-        let text = fixture::print(case, Some(&recorded), judge.failing_code(case).as_deref());
+        let text = fixture::print(case, Some(&recorded), rig.failing_code(case).as_deref());
         Self::recorded(text, case, recorded)
     }
 

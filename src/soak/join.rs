@@ -4,10 +4,11 @@
 //! the failing cases that the shards noted are booked again, in the order of the whole run.
 
 use super::ledger::{Batch, Entry, Ledger, Unplaced};
-use super::{Group, Outcome, Soak, Tally};
+use super::plan::Soak;
+use super::{Group, Outcome, Tally};
 use crate::fixture::Folder;
 use crate::generate::Recipe;
-use crate::harness::{Judge, Kind};
+use crate::harness::{Kind, Rig};
 use crate::minimize::Failing;
 use std::sync::atomic::AtomicBool;
 
@@ -19,11 +20,11 @@ struct Remainder<'a> {
     joined: Option<usize>,
 }
 
-/// Without a soak and a judge to repeat the cases, the shards' groups are joined as they stand.
+/// Without a soak and a rig to repeat the cases, the shards' groups are joined as they stand.
 /// All shards must have started from the same known groups.
 pub fn join(
     shards: &[&Outcome],
-    rerun: Option<(&Soak, &mut dyn Judge)>,
+    rerun: Option<(&Soak, &mut dyn Rig)>,
     folder: Option<&Folder>,
 ) -> Outcome {
     let (mut remainders, mut failures) = (Vec::new(), Vec::new());
@@ -40,8 +41,8 @@ pub fn join(
     let unseen = |group: &Group| Group { case_index: None, occurrences: 0, ..group.clone() };
     let mut joined = Outcome { groups: known.map(unseen).collect(), ..Outcome::default() };
     joined.idle.extend(shards.iter().take(1).flat_map(|shard| shard.idle.clone()));
-    if let Some((soak, judge)) = rerun {
-        joined = book_again(soak, judge, joined, &failures, &mut remainders);
+    if let Some((soak, rig)) = rerun {
+        joined = book_again(soak, rig, joined, &failures, &mut remainders);
     }
     remainders.retain(|remainder| remainder.occurrences > 0);
     remainders.sort_by_key(|remainder| remainder.group.case_index);
@@ -59,7 +60,7 @@ pub fn join(
 
 fn book_again(
     soak: &Soak,
-    judge: &mut dyn Judge,
+    rig: &mut dyn Rig,
     start: Outcome,
     failures: &[(u64, usize)],
     remainders: &mut [Remainder],
@@ -71,13 +72,13 @@ fn book_again(
         if !remainder.group.repeats || remainder.group.failure.kind() == Kind::Hang {
             continue;
         }
-        let case = soak.mix.case(&Recipe::of_case(soak.seed, index));
-        let Some(failure) = judge.judge(&case).failure() else { continue };
+        let case = soak.population.case(&Recipe::of_case(soak.seed, index));
+        let Some(failure) = rig.judge(&case).failure() else { continue };
         let group =
             Err(Box::new(Unplaced { failing: Failing { case, failure }, earlier: Vec::new() }));
         let entries = vec![(1, Entry::Failed { tally: Tally::default(), index, group })];
         let before: Vec<u64> = ledger.outcome.groups.iter().map(|it| it.occurrences).collect();
-        ledger.submit(ledger.outcome.done, Batch { entries, is_whole: true }, judge);
+        ledger.submit(ledger.outcome.done, Batch { entries, is_whole: true }, rig);
         let mut counts = ledger.outcome.groups.iter().zip(before.into_iter().chain([0]));
         remainder.joined = counts.position(|(group, before)| group.occurrences > before);
         remainder.occurrences = remainder.occurrences.saturating_sub(1);

@@ -4,27 +4,31 @@ use super::group::{Group, subject_of};
 use super::outcome::{Idle, Outcome};
 use super::triage::Investigation;
 use crate::fixture::{self, Recorded, fixture_paths, read_text};
-use crate::harness::{Case, Judge, Mix, Split, Verdict};
+use crate::harness::{Case, Population, Rig, Split, Verdict};
 use crate::minimize::{Failing, Signature, with_explicit_points};
 use std::path::{Path, PathBuf};
 use std::sync::atomic::AtomicBool;
 
-/// Makes a judge that survives the case.
-pub type JudgeFor<'a> = &'a dyn Fn(&Case) -> Box<dyn Judge>;
+/// Makes a rig that survives the case.
+pub type RigFor<'a> = &'a dyn Fn(&Case) -> Box<dyn Rig>;
 
 /// The outcome that a run starts from: a group for each fixture below the paths that still fails.
-pub fn replay_known(paths: &[PathBuf], mix: &Mix, judge_for: JudgeFor) -> Result<Outcome, String> {
+pub fn replay_known(
+    paths: &[PathBuf],
+    population: &Population,
+    rig_for: RigFor,
+) -> Result<Outcome, String> {
     let mut outcome = Outcome::default();
     for path in
         paths.iter().map(|path| fixture_paths(path)).collect::<Result<Vec<_>, _>>()?.concat()
     {
         let text = read_text(&path)?;
         let path = PathBuf::from(path.to_string_lossy().into_owned());
-        let trials = trials(&text, &path, mix)?;
+        let trials = trials(&text, &path, population)?;
         let results: Vec<_> = trials
             .iter()
             .flatten()
-            .map(|(case, recorded)| still_failing(case, recorded, &mut *judge_for(case)))
+            .map(|(case, recorded)| still_failing(case, recorded, &mut *rig_for(case)))
             .collect();
         let reason = match (&trials, results.iter().all(Result::is_err)) {
             (Err(reason), _) => Some(reason.clone()),
@@ -47,7 +51,7 @@ pub fn replay_known(paths: &[PathBuf], mix: &Mix, judge_for: JudgeFor) -> Result
 fn trials(
     text: &str,
     path: &Path,
-    mix: &Mix,
+    population: &Population,
 ) -> Result<Result<Vec<(Case, Recorded)>, Idle>, String> {
     if !fixture::is_fixture(text) {
         return Ok(Err(Idle::NoFinding));
@@ -57,7 +61,7 @@ fn trials(
     let (case, Some(recorded)) = (document.case, document.recorded) else {
         return Ok(Err(Idle::NoFinding));
     };
-    let names = || mix.allocators.iter().map(|(name, _)| name.as_str());
+    let names = || population.allocators.iter().map(|(name, _)| name.as_str());
     let allocators: Vec<&str> =
         match names().any(|name| subject_of(name) == subject_of(&case.allocator)) {
             true => vec![&case.allocator],
@@ -67,18 +71,18 @@ fn trials(
                 .collect(),
         };
     if allocators.is_empty()
-        || (matches!(case.split, Split::Subject(_)) && !mix.splits.contains(&case.split))
+        || (matches!(case.split, Split::Subject(_)) && !population.splits.contains(&case.split))
     {
         return Ok(Err(Idle::OtherSubject));
     }
-    if !mix.faults.includes(case.faults) {
+    if !population.faults.includes(case.faults) {
         return Ok(Err(Idle::FaultNotPlanted));
     }
     let trial = |name: &str| {
         (
             with_explicit_points(&Case {
                 allocator: name.into(),
-                faults: mix.faults,
+                faults: population.faults,
                 ..case.clone()
             }),
             recorded.clone(),
@@ -87,8 +91,8 @@ fn trials(
     Ok(Ok(allocators.into_iter().map(trial).collect()))
 }
 
-fn still_failing(case: &Case, recorded: &Recorded, judge: &mut dyn Judge) -> Result<Group, Idle> {
-    let failure = match judge.judge(case) {
+fn still_failing(case: &Case, recorded: &Recorded, rig: &mut dyn Rig) -> Result<Group, Idle> {
+    let failure = match rig.judge(case) {
         Verdict::Failed(failure) if recorded.is_shown_by(&failure) => failure,
         Verdict::Failed(_) => return Err(Idle::FailsDifferently),
         Verdict::Passed => return Err(Idle::Passes),
@@ -104,9 +108,9 @@ fn still_failing(case: &Case, recorded: &Recorded, judge: &mut dyn Judge) -> Res
         }
         _ => {
             return Investigation::new(&never)
-                .run(&failing, judge)
+                .run(&failing, rig)
                 .map_err(|_| Idle::FailsDifferently);
         }
     };
-    Ok(Group::of(&failing, Some(signature), judge))
+    Ok(Group::of(&failing, Some(signature), rig))
 }

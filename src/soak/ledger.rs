@@ -1,13 +1,13 @@
 //! Books the workers' results in case order, which makes the outcome independent of their number.
 
-use super::Soak;
 use super::group::Group;
 use super::outcome::{Breakdown, Outcome};
+use super::plan::Soak;
 use super::tally::Tally;
 use super::triage::{Attribution, Investigation, attribute};
 use crate::fixture::Folder;
 use crate::generate::Recipe;
-use crate::harness::{Case, Judge};
+use crate::harness::{Case, Rig};
 use crate::minimize::{Failing, with_explicit_points};
 
 use std::collections::BTreeMap;
@@ -70,12 +70,12 @@ impl<'a> Ledger<'a> {
     }
 
     /// Takes the batch that starts at case `first` of the shard, and books all that are now due.
-    pub fn submit(&mut self, first: u64, batch: Batch, judge: &mut dyn Judge) {
+    pub fn submit(&mut self, first: u64, batch: Batch, rig: &mut dyn Rig) {
         self.waiting.insert(first, batch);
         while let Some(batch) = self.waiting.remove(&self.outcome.done) {
             for (cases, entry) in batch.entries {
                 if !self.is_closed {
-                    self.book(entry, judge);
+                    self.book(entry, rig);
                     self.outcome.done += cases;
                 }
             }
@@ -84,7 +84,7 @@ impl<'a> Ledger<'a> {
         self.outcome.seconds = self.seconds();
     }
 
-    fn book(&mut self, entry: Entry, judge: &mut dyn Judge) {
+    fn book(&mut self, entry: Entry, rig: &mut dyn Rig) {
         match entry {
             Entry::Counted(tally) => self.outcome.tally.absorb(tally),
             Entry::Broke(breakdown) => {
@@ -92,7 +92,7 @@ impl<'a> Ledger<'a> {
             }
             Entry::Failed { tally, index, group } => {
                 self.outcome.tally.absorb(tally);
-                let position = group.unwrap_or_else(|unplaced| self.place(*unplaced, judge));
+                let position = group.unwrap_or_else(|unplaced| self.place(*unplaced, rig));
                 let group = self.outcome.count_failure(position, index);
                 self.is_closed |= self.soak.stops_at_first && !group.is_known;
             }
@@ -100,22 +100,23 @@ impl<'a> Ledger<'a> {
     }
 
     /// The position of the failure's group, which is new if need be.
-    fn place(&mut self, Unplaced { failing, earlier }: Unplaced, judge: &mut dyn Judge) -> usize {
+    fn place(&mut self, Unplaced { failing, earlier }: Unplaced, rig: &mut dyn Rig) -> usize {
         let (seconds_to_find, soak) = (self.seconds(), self.soak);
         let groups = &mut self.outcome.groups;
-        let failing = match attribute(failing, groups, judge) {
+        let failing = match attribute(failing, groups, rig) {
             Attribution::Known(position) => return position,
             Attribution::New(failing) => failing,
         };
         let earlier = &|| {
-            let cases =
-                earlier.iter().map(|&index| soak.mix.case(&Recipe::of_case(soak.seed, index)));
+            let cases = earlier
+                .iter()
+                .map(|&index| soak.population.case(&Recipe::of_case(soak.seed, index)));
             let own = cases.filter(|case| case.allocator == failing.case.allocator);
             own.map(|case| with_explicit_points(&case)).collect::<Vec<Case>>()
         };
         let pending = soak.pending.as_ref();
         let placed =
-            Investigation { groups, earlier, pending, stop: self.interrupt }.run(&failing, judge);
+            Investigation { groups, earlier, pending, stop: self.interrupt }.run(&failing, rig);
         let position = placed
             .map(|group| add(groups, Group { seconds_to_find, ..group }, soak.folder.as_ref()));
         pending.inspect(|pending| pending.remove());

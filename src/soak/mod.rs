@@ -10,6 +10,7 @@ mod join;
 mod known;
 mod ledger;
 mod outcome;
+mod plan;
 mod tally;
 mod triage;
 
@@ -18,16 +19,16 @@ pub use group::Group;
 pub use join::join;
 pub use known::replay_known;
 pub use outcome::{Breakdown, Idle, Outcome};
+pub use plan::{Shard, Soak};
 pub use tally::{MAX_SKIPPED, Tally};
 pub use triage::{Attribution, Investigation, attribute};
 
 use crate::fixture::{self, Folder, Pending};
 use crate::generate::{Generator, Recipe};
-use crate::harness::{Case, Exercised, Judge, Kind, Mix, Verdict};
+use crate::harness::{Case, Exercised, Kind, Population, Rig, Verdict};
 use crate::minimize::{Failing, with_explicit_points};
 use ledger::{Batch, Entry, Ledger, Unplaced};
 
-use serde::{Deserialize, Serialize};
 use std::collections::VecDeque;
 use std::ops::Range;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
@@ -42,65 +43,10 @@ const STACK_BYTES: usize = 8 << 20;
 const REMEMBERED_CASES: usize = 1024;
 const PROGRESS_EVERY: Duration = Duration::from_millis(100);
 
-/// Share `number` of `count`, counted from 1: every `count`th case.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
-pub struct Shard {
-    pub number: u64,
-    pub count: u64,
-}
-
-impl Shard {
-    pub const WHOLE: Self = Self { number: 1, count: 1 };
-
-    /// The index in the whole run of this shard's case `ordinal`.
-    pub fn index(self, ordinal: u64) -> u64 {
-        ordinal.saturating_mul(self.count).saturating_add(self.number - 1)
-    }
-
-    /// How many of the run's first `cases` are this shard's.
-    pub fn share(self, cases: u64) -> u64 {
-        cases.saturating_sub(self.number - 1).div_ceil(self.count)
-    }
-
-    /// The least number of cases of the whole run that gives this shard `done`.
-    pub fn cases_for(self, done: u64) -> u64 {
-        done.checked_sub(1).map_or(0, |last| self.index(last) + 1)
-    }
-}
-
-impl std::str::FromStr for Shard {
-    type Err = &'static str;
-
-    fn from_str(text: &str) -> Result<Self, Self::Err> {
-        let numbers = text
-            .split_once('/')
-            .and_then(|(number, count)| Some((number.parse().ok()?, count.parse().ok()?)));
-        let valid = numbers.filter(|&(number, count)| (1..=count).contains(&number));
-        valid
-            .map(|(number, count)| Self { number, count })
-            .ok_or("expected I/N with I from 1 to N, such as 2/4")
-    }
-}
-
-#[derive(Clone, Debug)]
-pub struct Soak {
-    pub mix: Mix,
-    pub seed: u64,
-    /// Of the whole run, over all shards.
-    pub cases: Option<u64>,
-    pub time: Option<Duration>,
-    pub shard: Shard,
-    /// 0 is one for each core.
-    pub jobs: usize,
-    pub folder: Option<Folder>,
-    pub pending: Option<Pending>,
-    pub stops_at_first: bool,
-}
-
 /// How a soak meets the world.
 pub struct Hooks<'a> {
-    /// Makes the judge of one worker, on that worker's thread.
-    pub judge: &'a (dyn Fn() -> Box<dyn Judge> + Sync),
+    /// Makes the rig of one worker, on that worker's thread.
+    pub rig: &'a (dyn Fn() -> Box<dyn Rig> + Sync),
     /// Sees the outcome so far, a few times a second and after each new group.
     pub progress: &'a (dyn Fn(&Outcome) + Sync),
     /// Ends the run soon, with all that it has.
@@ -118,9 +64,9 @@ struct Shared<'a> {
 
 impl Soak {
     /// With no limit, on all cores, keeping no files.
-    pub fn new(mix: Mix, seed: u64) -> Self {
+    pub fn new(population: Population, seed: u64) -> Self {
         Self {
-            mix,
+            population,
             seed,
             cases: None,
             time: None,
@@ -139,7 +85,7 @@ impl Soak {
 
     /// Goes on from `outcome`, which for a new run holds only the known groups.
     pub fn run(&self, mut outcome: Outcome, hooks: &Hooks) -> Result<Outcome, String> {
-        outcome.tally.expect(self.mix.allocators.iter().map(|(name, _)| name.as_str()));
+        outcome.tally.expect(self.population.allocators.iter().map(|(name, _)| name.as_str()));
         let pool =
             rayon::ThreadPoolBuilder::new().num_threads(self.jobs).stack_size(STACK_BYTES).build();
         let pool = pool.map_err(|error| format!("cannot start the workers: {error}"))?;
@@ -160,7 +106,7 @@ impl Soak {
 
     /// This shard's case `ordinal`.
     pub fn case(&self, ordinal: u64) -> Case {
-        self.mix.case(&Recipe::of_case(self.seed, self.shard.index(ordinal)))
+        self.population.case(&Recipe::of_case(self.seed, self.shard.index(ordinal)))
     }
 }
 
@@ -174,7 +120,7 @@ struct Worker<'a> {
     shared: &'a Shared<'a>,
     /// This case is judged however late it is, so that a run resumed after a hang still names it.
     first_of_run: u64,
-    judge: Box<dyn Judge>,
+    rig: Box<dyn Rig>,
     generator: Generator,
     case: Case,
     /// A copy of the ledger's, so that failures of old bugs are sorted out in parallel.
@@ -185,13 +131,13 @@ struct Worker<'a> {
 
 impl<'a> Worker<'a> {
     fn new(shared: &'a Shared<'a>, first_of_run: u64) -> Self {
-        let (judge, case, groups) = (
-            (shared.hooks.judge)(),
-            shared.soak.mix.blank_case(),
+        let (rig, case, groups) = (
+            (shared.hooks.rig)(),
+            shared.soak.population.blank_case(),
             shared.ledger().0.outcome.groups.clone(),
         );
         let (generator, passed) = Default::default();
-        Self { shared, first_of_run, judge, generator, case, groups, passed }
+        Self { shared, first_of_run, rig, generator, case, groups, passed }
     }
 
     fn must_stop(&self, ordinal: u64) -> bool {
@@ -205,7 +151,7 @@ impl<'a> Worker<'a> {
         let Shared { soak, hooks, next, is_closed, .. } = self.shared;
         let (end, size) = (
             soak.cases.map_or(u64::MAX, |cases| soak.shard.share(cases)),
-            BATCH.max(soak.mix.batch_size as u64),
+            BATCH.max(soak.population.batch_size as u64),
         );
         loop {
             let first = next.fetch_add(size, Relaxed);
@@ -215,7 +161,7 @@ impl<'a> Worker<'a> {
             let batch = self.judge_batch(first..end.min(first + size));
             let (ledger, last_progress) = &mut *self.shared.ledger();
             let groups_before = ledger.outcome.groups.len();
-            ledger.submit(first, batch, &mut *self.judge);
+            ledger.submit(first, batch, &mut *self.rig);
             is_closed.fetch_or(ledger.is_closed, Relaxed);
             self.groups.extend_from_slice(&ledger.outcome.groups[self.groups.len()..]);
             if ledger.outcome.groups.len() > groups_before
@@ -229,9 +175,9 @@ impl<'a> Worker<'a> {
 
     fn judge_batch(&mut self, ordinals: Range<u64>) -> Batch {
         let soak = self.shared.soak;
-        let is_prefetched = soak.mix.batch_size > 1;
+        let is_prefetched = soak.population.batch_size > 1;
         if is_prefetched {
-            self.judge
+            self.rig
                 .prefetch(&ordinals.clone().map(|ordinal| soak.case(ordinal)).collect::<Vec<_>>());
         }
         let mut batch = Batch { entries: Vec::new(), is_whole: true };
@@ -257,10 +203,13 @@ impl<'a> Worker<'a> {
     /// Counts a pass or a skip in `passes`; anything else gets an entry of its own.
     fn judge_case(&mut self, index: u64, passes: &mut Tally) -> Option<Entry> {
         let soak = self.shared.soak;
-        let features =
-            soak.mix.draw(&Recipe::of_case(soak.seed, index), &mut self.generator, &mut self.case);
-        let verdict = self.judge.judge(&self.case);
-        let exercised = Exercised { features, ..self.judge.exercised() };
+        let features = soak.population.draw(
+            &Recipe::of_case(soak.seed, index),
+            &mut self.generator,
+            &mut self.case,
+        );
+        let verdict = self.rig.judge(&self.case);
+        let exercised = Exercised { features, ..self.rig.exercised() };
         let failure = match verdict {
             Verdict::Passed => {
                 passes.count(&self.case, None, &exercised);
@@ -289,7 +238,7 @@ impl<'a> Worker<'a> {
         let (mut tally, is_hang) = (Tally::default(), failure.kind() == Kind::Hang);
         tally.count(&self.case, Some(&failure), &exercised);
         let failing = Failing { case: self.case.clone(), failure };
-        let group = match attribute(failing.clone(), &self.groups, &mut *self.judge) {
+        let group = match attribute(failing.clone(), &self.groups, &mut *self.rig) {
             Attribution::Known(position) => Ok(position),
             // Perhaps it only needed more time.
             Attribution::New(rest)

@@ -2,7 +2,7 @@
 
 use super::group::subject_of;
 use crate::code::Cost;
-use crate::generate::Features;
+use crate::features::Features;
 use crate::harness::{Case, Exercise, Exercised, Failure};
 use crate::spelling::counted;
 use serde::{Deserialize, Serialize};

@@ -6,12 +6,12 @@
 use super::fresh::{Fresh, alone, reproduce};
 use super::group::Group;
 use crate::fixture::Pending;
-use crate::harness::{Case, Judge, Kind, Signs, Verdict};
+use crate::harness::{Case, Kind, Rig, Signs, Verdict};
+use crate::judges::Cause;
 use crate::minimize::{
     Failing, Signature, VARIANT_FUEL, minimize, minimize_to_any_cause, with_explicit_points,
     without,
 };
-use crate::oracle::Cause;
 use std::collections::BTreeSet;
 use std::sync::atomic::AtomicBool;
 use std::time::Instant;
@@ -29,7 +29,7 @@ fn fitting<'a>(failing: &'a Failing, groups: &'a [Group]) -> impl Iterator<Item 
 }
 
 /// The first look, which needs no minimizing. More groups at the end of the list never change a `Known`.
-pub fn attribute(mut failing: Failing, groups: &[Group], judge: &mut dyn Judge) -> Attribution {
+pub fn attribute(mut failing: Failing, groups: &[Group], rig: &mut dyn Rig) -> Attribution {
     failing.case = with_explicit_points(&failing.case);
     let mut tried = Vec::new();
     loop {
@@ -45,7 +45,7 @@ pub fn attribute(mut failing: Failing, groups: &[Group], judge: &mut dyn Judge) 
         // A variant that is invalid, or that the subject declines, is not cured.
         let Some(mut rest) = without(&failing.case, needs) else { continue };
         rest.is_hurried = failing.case.is_hurried;
-        match judge.judge(&Case { fuel: rest.fuel.min(VARIANT_FUEL), ..rest.clone() }) {
+        match rig.judge(&Case { fuel: rest.fuel.min(VARIANT_FUEL), ..rest.clone() }) {
             Verdict::Passed => return Attribution::Known(position),
             Verdict::Failed(failure) => failing = Failing { case: rest, failure },
             _ => {}
@@ -71,10 +71,10 @@ impl<'a> Investigation<'a> {
 
     /// A new group for the minimized case, not yet saved, or the position of the group that it fits.
     /// The case's points must be explicit.
-    pub fn run(self, failing: &Failing, judge: &mut dyn Judge) -> Result<Group, usize> {
+    pub fn run(self, failing: &Failing, rig: &mut dyn Rig) -> Result<Group, usize> {
         let start = Instant::now();
-        let group = match reproduce(failing, self.earlier, judge) {
-            Some(repeated) => self.of_repeated(&repeated, failing, judge)?,
+        let group = match reproduce(failing, self.earlier, rig) {
+            Some(repeated) => self.of_repeated(&repeated, failing, rig)?,
             None => Group::unrepeated(failing),
         };
         // What could not be minimized has no signature, so nothing says that it is a known bug.
@@ -93,40 +93,40 @@ impl<'a> Investigation<'a> {
         self,
         repeated: &Failing,
         first: &Failing,
-        judge: &mut dyn Judge,
+        rig: &mut dyn Rig,
     ) -> Result<Group, usize> {
-        let raw = Group::of(repeated, None, judge);
+        let raw = Group::of(repeated, None, rig);
         self.pending.inspect(|pending| pending.save(&raw.fixture));
         let mut keeps_state =
             repeated.case.program.functions.len() > first.case.program.functions.len();
         let mut small = None;
         if !keeps_state {
-            small = self.minimized(repeated, judge);
+            small = self.minimized(repeated, rig);
         }
         // The candidates failed only for what came before them, or were not given enough time.
         if small.is_none() {
             keeps_state = true;
-            small = self.minimized(repeated, &mut Fresh(judge));
+            small = self.minimized(repeated, &mut Fresh(rig));
         }
         let Some(small) = small else { return Ok(raw) };
         self.check_is_new(&small)?;
         let signature = match keeps_state || small.failure.signs.has(Signs::LATER_FUNCTION) {
-            true => self.signature(&small, &mut Fresh(judge))?,
-            false => self.signature(&small, judge)?,
+            true => self.signature(&small, &mut Fresh(rig))?,
+            false => self.signature(&small, rig)?,
         };
 
-        judge.restart();
+        rig.restart();
         if small.failure.is_in_code() {
-            judge.judge(&small.case);
+            rig.judge(&small.case);
         }
-        Ok(Group { was_executed: raw.was_executed, ..Group::of(&small, Some(signature), judge) })
+        Ok(Group { was_executed: raw.was_executed, ..Group::of(&small, Some(signature), rig) })
     }
 
     /// What the variants of a small case share. If some fit an earlier group of this run and the two
     /// have something telling in common, they are one bug, and that is its signature.
-    fn signature(self, small: &Failing, judge: &mut dyn Judge) -> Result<Signature, usize> {
+    fn signature(self, small: &Failing, rig: &mut dyn Rig) -> Result<Signature, usize> {
         if small.failure.is_in_code() && !self.groups.is_empty() {
-            self.check_is_new(&minimize_to_any_cause(small, judge, self.stop))?;
+            self.check_is_new(&minimize_to_any_cause(small, rig, self.stop))?;
         }
         let mut neighbours = BTreeSet::<usize>::new();
         let is_other_bug = &mut |variant: &Failing| {
@@ -134,7 +134,7 @@ impl<'a> Investigation<'a> {
             neighbours.extend(&fits);
             !fits.is_empty()
         };
-        let own = Signature::shared_by_variants(small, judge, is_other_bug, self.stop);
+        let own = Signature::shared_by_variants(small, rig, is_other_bug, self.stop);
         let mut merged = own.clone();
         for (position, group) in self.groups.iter().enumerate() {
             let Some(other) = group.signature.as_ref().filter(|_| !group.is_known) else {
@@ -162,9 +162,9 @@ impl<'a> Investigation<'a> {
     }
 
     /// `None` if the small case does not fail in the same way with a fresh subject.
-    fn minimized(self, failing: &Failing, judge: &mut dyn Judge) -> Option<Failing> {
-        let small = minimize(failing, judge, self.stop);
-        alone(&small.case, judge).filter(|again| again.failure.has_same_complaint(&small.failure))
+    fn minimized(self, failing: &Failing, rig: &mut dyn Rig) -> Option<Failing> {
+        let small = minimize(failing, rig, self.stop);
+        alone(&small.case, rig).filter(|again| again.failure.has_same_complaint(&small.failure))
     }
 }
 

@@ -3,7 +3,7 @@
 use super::{FAULT_VARIABLE, Report, Suite};
 use crate::fixture::{self, Folder, Recorded};
 use crate::generate::{Generator, Recipe};
-use crate::harness::{Case, Harness, Judge, Mix, Verdict};
+use crate::harness::{Case, Harness, Population, Rig, Verdict};
 use crate::minimize::{Failing, with_explicit_points};
 use crate::report::explain_failure;
 use crate::soak::{Attribution, Group, Investigation, Tally, attribute};
@@ -27,13 +27,13 @@ impl Suite {
     /// quickcheck::QuickCheck::new().tests(20).quickcheck(holds as fn(Recipe) -> bool);
     /// ```
     pub fn tester(&self) -> Result<Tester, Report> {
-        let mix = self.mix().map_err(Report)?;
-        let known = self.known_outcome(&mix).map_err(Report)?.groups;
+        let population = self.population().map_err(Report)?;
+        let known = self.known_outcome(&population).map_err(Report)?.groups;
 
         let harness = Harness::new(Arc::new(self.subjects.clone()));
         Ok(Tester {
-            case: mix.blank_case(),
-            mix,
+            case: population.blank_case(),
+            population,
             known,
             harness,
             generator: Generator::default(),
@@ -46,7 +46,7 @@ impl Suite {
 
 /// A [`Suite`] that is ready for one case after another, and keeps its buffers between them.
 pub struct Tester {
-    mix: Mix,
+    population: Population,
     known: Vec<Group>,
     harness: Harness,
     generator: Generator,
@@ -85,7 +85,7 @@ impl Tester {
 
     fn judge(&mut self, recipe: &Recipe) -> Result<Tested, Report> {
         self.failed = None;
-        self.mix.draw(recipe, &mut self.generator, &mut self.case);
+        self.population.draw(recipe, &mut self.generator, &mut self.case);
         let failure = match self.harness.judge(&self.case) {
             Verdict::Passed => {
                 self.tally.count(&self.case, None, &self.harness.exercised());

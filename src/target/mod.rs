@@ -1,11 +1,10 @@
 //! The machine: its registers, their classes and the calling convention.
 
 mod file;
-mod location;
 
+pub use crate::location::{Loc, Reg, RegSet};
 pub use file::MachineError;
 pub(crate) use file::{ClassFile, MachineFile, PRESETS};
-pub use location::{Loc, Reg, RegSet};
 
 use crate::ir::{Constraint, Function, Op, Operand, Time, Type};
 

@@ -3,13 +3,14 @@
 //! Functions and blocks are matched by name, and instructions by their order within a block. What
 //! comes out is only a claim, which the checker verifies.
 
+use super::SourceMap;
 use super::constants::{Constants, RELOAD, has_attributes};
+use super::error::TextError;
 use super::lex::{Kind, Tokens};
 use super::listing::{FunctionListing, Listing};
 use super::parse::{Dialect, NO_COPIES, Parsed, Syntax, parse};
-use super::{SourceMap, TextError};
 use crate::code::{Code, Edit, FunctionCode, Overhead, Storage};
-use crate::ir::{Block, Func, Function, Inst, Op, Operand, Program, Type};
+use crate::ir::{Block, Func, Function, Inst, Op, Operand, Program, Reach, Type};
 use crate::spelling::unknown;
 use crate::target::{Loc, Machine};
 use rustc_hash::FxHashMap;
@@ -152,17 +153,6 @@ impl Reader<'_> {
         chain
     }
 
-    fn reachable(&self) -> Vec<bool> {
-        let (mut is_reachable, mut pending) =
-            (vec![false; self.theirs.block_count()], vec![Function::ENTRY]);
-        while let Some(block) = pending.pop() {
-            if !std::mem::replace(&mut is_reachable[block.index()], true) {
-                pending.extend(self.theirs.successors(block));
-            }
-        }
-        is_reachable
-    }
-
     /// For each variable of a split, whether only `undef` writes it, which then does nothing.
     fn only_declared(&self) -> Vec<bool> {
         let theirs = self.theirs;
@@ -175,8 +165,8 @@ impl Reader<'_> {
 
     /// Their function again, with origins, and with moves ahead of the entry's label put inside it.
     fn match_to_source(&self) -> Result<(Function, Syntax), CodeError> {
-        let (source, theirs, lead_in, is_reachable) =
-            (self.source, self.theirs, self.lead_in(), self.reachable());
+        let (source, theirs, lead_in, reach) =
+            (self.source, self.theirs, self.lead_in(), Reach::of(self.theirs));
         let labelled: FxHashMap<_, _> =
             source.blocks().map(|block| (source.label(block), block)).collect();
         let mut ids = vec![None; theirs.block_count()];
@@ -191,7 +181,7 @@ impl Reader<'_> {
         matched.names.vars.clone_from(&theirs.names.vars);
         for parts in [&lead_in[..]].into_iter().chain(others.chunks(1)) {
             let block = parts[parts.len() - 1];
-            let (label, is_judged) = (theirs.label(block), is_reachable[block.index()]);
+            let (label, is_judged) = (theirs.label(block), reach.has(block));
             let origin = match parts[0] {
                 Function::ENTRY => Some(Function::ENTRY),
                 _ => labelled.get(&label).copied().filter(|_| !label.is_empty()),

@@ -1,6 +1,6 @@
 //! Gives each variable its one type, where the text leaves types out.
 
-use super::TextError;
+use super::error::TextError;
 use super::parse::Parsed;
 use crate::buffers::Lists;
 use crate::ir::{Func, Inst, Op, Type};

@@ -1,6 +1,6 @@
 //! Cuts program text into tokens.
 
-use super::TextError;
+use super::error::TextError;
 use std::ops::Range;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

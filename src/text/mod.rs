@@ -2,6 +2,7 @@
 
 mod constants;
 mod correlate;
+mod error;
 mod fresh;
 mod infer;
 mod lex;
@@ -15,6 +16,7 @@ mod unsupported;
 mod value;
 
 pub use correlate::{CodeError, Written, parse_code};
+pub use error::TextError;
 pub use fresh::{FreshNames, label_stem};
 pub use listing::{Listing, block_labels};
 pub use print::{Printer, print_program};
@@ -30,19 +32,6 @@ use std::ops::Range;
 
 /// The most bytes in a file, and in all the files of one program.
 pub const FILE_LIMIT: u64 = 64 << 20;
-
-/// The most instructions that one file may hold.
-pub const INSTRUCTION_LIMIT: usize = 4_000_000;
-
-/// What is wrong with some text, and where.
-#[derive(Clone, Debug, thiserror::Error)]
-#[error("{message}")]
-pub struct TextError {
-    /// What is wrong.
-    pub message: String,
-    /// The bytes of the text to blame.
-    pub span: Range<usize>,
-}
 
 /// What the text of a parsed program says beyond the program.
 #[derive(Clone, Debug, Default)]

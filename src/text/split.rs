@@ -2,8 +2,9 @@
 //! split that cannot run, or that prints them as another type.
 
 use super::constants::has_attributes;
-use super::{CodeError, SourceMap, TextError, Written, inputs_in_comments, parse_typed};
-use crate::analysis::Cfg;
+use super::error::TextError;
+use super::{CodeError, SourceMap, Written, inputs_in_comments, parse_typed};
+use crate::ir::Cfg;
 use crate::ir::{Function, Inst, Op, Program, Var};
 use crate::target::Machine;
 use rustc_hash::{FxHashMap, FxHashSet};

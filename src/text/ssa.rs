@@ -6,7 +6,7 @@
 //! | `x = get` | `x = id x.shadow` |
 //! | `x = undef` | `x, undef = id undef undef`, where `undef` never gets a value |
 
-use super::TextError;
+use super::error::TextError;
 use super::fresh::FreshNames;
 use super::lex::Token;
 use crate::ir::{Function, Op, Operand, Type, Var};

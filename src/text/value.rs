@@ -1,6 +1,6 @@
 //! Literals: constants in program text, and the inputs of `main`.
 
-use super::TextError;
+use super::error::TextError;
 use crate::ir::{Function, Scalar, Type};
 use crate::spelling::counted;
 

@@ -1,10 +1,14 @@
 //! Decides whether a program is well formed, well typed and allocatable on its machine.
 
+mod complaint;
 mod fit;
 mod signature;
+mod ties;
 
+use complaint::Complaint;
 pub use fit::{Shape, fit};
 pub use signature::result_type;
+pub use ties::tie_features;
 
 use crate::buffers::refill;
 use crate::ir::{Constraint, Func, Function, Inst, Op, Program, Time};
@@ -21,9 +25,6 @@ pub struct Invalid {
     pub operand: Option<usize>,
     pub message: String,
 }
-
-/// A complaint about an instruction, or about one of its operands.
-type Complaint = (Option<usize>, String);
 
 /// The convention must have been applied to the program.
 pub fn validate(program: &Program, machine: &Machine) -> Result<(), Invalid> {

@@ -1,6 +1,6 @@
 //! What each operation takes and gives: the number and types of its operands and its targets.
 
-use super::Complaint;
+use super::complaint::Complaint;
 use crate::ir::{Function, Inst, Op, Program, Type, Var};
 use crate::spelling::counted;
 

@@ -10,9 +10,10 @@ mod read;
 mod registers;
 mod write;
 
-use super::{Subject, full_time};
+use super::full_time;
+use super::subject::Subject;
 use crate::allocate::{AllocError, Allocation, Allocator, Form, Input};
-use crate::generate::{Feature, Features};
+use crate::features::{Feature, Features};
 use batch::{Answer, Loss};
 use llc::Llc;
 use rustc_hash::FxHashMap;

@@ -1,9 +1,9 @@
 //! Writes a case as a Rust test that needs only the regalloc2 crate.
 
+use super::allocator::{ALGORITHMS, Regalloc2};
 use super::contract::{placement, restate};
 use super::function::Lowered;
 use super::registers::Registers;
-use super::{ALGORITHMS, Regalloc2};
 use crate::allocate::Input;
 use crate::ir;
 use crate::target::Loc;

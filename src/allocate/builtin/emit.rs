@@ -4,7 +4,7 @@
 
 use super::parallel_copy::{Home, Lowering, TEMPORARY_SLOTS, Transfer, Workshop};
 use super::pin::has_default_times;
-use super::{Placement, Task};
+use super::placement::{Placement, Task};
 use crate::allocate::Allocation;
 use crate::allocate::allocation::Gap;
 use crate::code::Edit;

@@ -2,8 +2,8 @@
 
 use super::colouring::{Candidate, Colouring, Puzzle};
 use super::parallel_copy::Home;
+use super::placement::{Placement, Task};
 use super::spill_code::{NO_NODE, SpillCode, Spills};
-use super::{Placement, Task};
 use crate::allocate::AllocError;
 use crate::analysis::{Interference, Loops, Scope};
 use crate::buffers::{Lists, extend_where, refill};

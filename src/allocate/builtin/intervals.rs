@@ -1,25 +1,9 @@
 //! One interval for each variable, from its first live position in the layout to its last.
 
-use super::Task;
+use super::placement::Task;
+use super::position::{Interval, reading, writing};
 use crate::buffers::refill;
-use crate::ir::{Inst, Var};
-
-/// Both ends are included.
-#[derive(Clone, Copy, Debug)]
-pub struct Interval {
-    pub start: u32,
-    pub end: u32,
-}
-
-/// The position at which an instruction reads.
-pub fn reading(inst: Inst) -> u32 {
-    2 * inst.raw()
-}
-
-/// The position at which an instruction writes.
-pub fn writing(inst: Inst) -> u32 {
-    2 * inst.raw() + 1
-}
+use crate::ir::Var;
 
 pub fn compute(task: Task, intervals: &mut Vec<Interval>) {
     let Task { function, analysis, rules, .. } = task;

@@ -3,9 +3,11 @@
 //! When registers run out, the interval that ends last goes to a slot for its whole life. The
 //! operands that it had before keep the register that was reserved for it, as their temporary.
 
-use super::intervals::{self, Interval, reading, writing};
+use super::intervals::{self};
 use super::parallel_copy::Home;
-use super::{Placement, Task, choose};
+use super::placement::{Placement, Task};
+use super::position::{Interval, reading, writing};
+use super::preference::choose;
 use crate::buffers::refill;
 use crate::ir::{Constraint, Inst, Op, Var};
 use crate::target::{Loc, Reg, RegSet};

@@ -4,9 +4,11 @@
 //! registers run out, and then the one whose next use is furthest. The rest of the interval waits
 //! in a slot until that use. Afterwards each edge moves what its two ends keep in different places.
 
-use super::intervals::{self, Interval};
+use super::intervals::{self};
 use super::parallel_copy::{Home, Transfer};
-use super::{Placement, Task, choose};
+use super::placement::{Placement, Task};
+use super::position::Interval;
+use super::preference::choose;
 use crate::analysis::LiveSet;
 use crate::buffers::refill;
 use crate::ir::{Block, Constraint, Function, Inst, Op, Var};

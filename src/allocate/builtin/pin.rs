@@ -3,7 +3,7 @@
 //! To an algorithm such an instruction then takes its operands anywhere, and only forbids some
 //! registers to what lives across it. `emit` adds the parallel copies on both sides.
 
-use super::{Placement, Task};
+use super::placement::{Placement, Task};
 use crate::allocate::AllocError;
 use crate::ir::{Constraint, Function, Inst, Operand, Time};
 use crate::validate::{Shape, fit};

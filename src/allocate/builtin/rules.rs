@@ -1,7 +1,7 @@
 //! The decisions of the built-in allocators that a planted fault can replace.
 
-use super::intervals::Interval;
-use super::slots::Vacancies;
+use super::position::Interval;
+use super::vacancies::Vacancies;
 use crate::ir::{Block, Function, Inst, Op, Operand, Var};
 use crate::target::{Loc, RegSet};
 

@@ -1,25 +1,11 @@
 //! Hands out the slots of one function's frame.
 
 use super::Rules;
-use super::intervals::Interval;
+use super::position::Interval;
+use super::vacancies::Vacancies;
 use crate::target::{Loc, Machine};
 use std::cmp::Reverse;
 use std::collections::BinaryHeap;
-
-/// When each slot that belongs to an interval comes free.
-#[derive(Default)]
-pub struct Vacancies {
-    /// For each class, earliest first. An entry is stale if `busy_until` disagrees with it.
-    queues: Vec<BinaryHeap<Reverse<(u32, Loc)>>>,
-    busy_until: Vec<u32>,
-}
-
-impl Vacancies {
-    pub fn clear(&mut self) {
-        self.queues.iter_mut().for_each(BinaryHeap::clear);
-        self.busy_until.clear();
-    }
-}
 
 #[derive(Default)]
 pub struct Slots {

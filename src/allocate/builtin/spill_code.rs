@@ -3,7 +3,7 @@
 //! A spilled variable leaves the graph. Each of its register operands becomes a temporary, which
 //! is loaded before its instruction or stored after it. A constant is loaded again and not stored.
 
-use super::{Placement, Task};
+use super::placement::{Placement, Task};
 use crate::analysis::{Interference, LiveSet};
 use crate::buffers::{Lists, refill};
 use crate::ir::{Constraint, Inst, Op, Var};

@@ -5,11 +5,12 @@ use super::{Isolated, POOL, failure_of, hear, hear_parent, spawn, tell_parent};
 use crate::adapter::Silence;
 use crate::adapter::protocol::to_line;
 use crate::cli::output::note;
-use crate::cli::session::{Outcome, Session, Status};
+use crate::cli::session::Session;
+use crate::cli::status::{Outcome, Status};
 use crate::fixture::{self, Pending};
-use crate::harness::{Case, Exercised, Failure, Judge, Verdict};
+use crate::harness::{Case, Exercised, Failure, Rig, Verdict};
+use crate::judges::Cause;
 use crate::minimize::{Failing, with_explicit_points};
-use crate::oracle::Cause;
 use crate::soak::{self, Breakdown, Group, Hooks, Investigation, Soak};
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -44,43 +45,43 @@ pub fn read_briefing() -> Result<Briefing, String> {
     hear_parent()?.ok_or_else(|| "the pool got no briefing".into())
 }
 
-/// A judge that reports its sightings.
+/// A rig that reports its sightings.
 struct Lookout<J> {
-    judge: J,
+    rig: J,
     seen: Vec<(String, Cause)>,
 }
 
-impl<J: Judge> Judge for Lookout<J> {
+impl<J: Rig> Rig for Lookout<J> {
     fn judge(&mut self, case: &Case) -> Verdict {
-        let verdict = self.judge.judge(case);
+        let verdict = self.rig.judge(case);
         if let Verdict::Failed(failure) = &verdict
             && !self.seen.iter().any(|seen| (&seen.0, seen.1) == (&case.allocator, failure.cause))
         {
             self.seen.push((case.allocator.clone(), failure.cause));
             let failing = Failing { case: with_explicit_points(case), failure: failure.clone() };
-            tell_parent(&Report::Sighting(Group::of(&failing, None, &mut self.judge)));
+            tell_parent(&Report::Sighting(Group::of(&failing, None, &mut self.rig)));
         }
         verdict
     }
 
     fn exercised(&self) -> Exercised {
-        self.judge.exercised()
+        self.rig.exercised()
     }
 
     fn failing_code(&mut self, case: &Case) -> Option<String> {
-        self.judge.failing_code(case)
+        self.rig.failing_code(case)
     }
 
     fn restart(&mut self) {
-        self.judge.restart();
+        self.rig.restart();
     }
 
     fn works_in_batches(&mut self, case: &Case) -> bool {
-        self.judge.works_in_batches(case)
+        self.rig.works_in_batches(case)
     }
 
     fn prefetch(&mut self, cases: &[Case]) {
-        self.judge.prefetch(cases);
+        self.rig.prefetch(cases);
     }
 }
 
@@ -98,15 +99,15 @@ pub fn serve_as_pool(session: &Session, soak: &Soak, briefing: Briefing) -> Outc
         watching.wait_for_a_hang();
         tell_parent(&Report::Hung);
     });
-    let judge = || -> Box<dyn Judge> {
+    let rig = || -> Box<dyn Rig> {
         let (timeout, seen) = (session.timeout, Vec::new());
         match isolates {
-            true => Box::new(Lookout { judge: Isolated::new(timeout), seen }),
-            false => Box::new(Lookout { judge: watchdog.watch(session.harness(), timeout), seen }),
+            true => Box::new(Lookout { rig: Isolated::new(timeout), seen }),
+            false => Box::new(Lookout { rig: watchdog.watch(session.harness(), timeout), seen }),
         }
     };
     let hooks = Hooks {
-        judge: &judge,
+        rig: &rig,
         progress: &|outcome| tell_parent(&Report::Progress(outcome.clone())),
         interrupt: &INTERRUPT,
     };
@@ -222,8 +223,8 @@ impl Supervisor<'_> {
         let sighting = self.sightings.iter().find(|group| ends_a_process(group))?;
         let case = with_explicit_points(&fixture::parse(&sighting.fixture, None).ok()?.case);
         let failing = Failing { case, failure: sighting.failure.clone() };
-        let mut judge = Isolated::new(self.session.timeout);
-        Investigation::new(self.interrupt).run(&failing, &mut judge).ok()
+        let mut rig = Isolated::new(self.session.timeout);
+        Investigation::new(self.interrupt).run(&failing, &mut rig).ok()
     }
 
     /// The finding for a death that no case repeats.

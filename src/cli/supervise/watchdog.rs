@@ -2,7 +2,7 @@
 
 use crate::adapter::exec::startup_patience;
 use crate::adapter::{Stopwatch, Subjects, full_time};
-use crate::harness::{Case, Exercised, Harness, Judge, Verdict};
+use crate::harness::{Case, Exercised, Harness, Rig, Verdict};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
@@ -91,7 +91,7 @@ impl Watched {
     }
 }
 
-impl Judge for Watched {
+impl Rig for Watched {
     fn judge(&mut self, case: &Case) -> Verdict {
         self.timed(self.allowance(case), |harness, left| {
             harness.judge_in_steps(case, || left.store(IDLE, Relaxed))

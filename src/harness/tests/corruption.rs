@@ -3,9 +3,9 @@
 use super::{cases, harness, on_random_machines};
 use crate::code::{Code, Edit, FunctionCode, Step};
 use crate::generate::Dice;
-use crate::harness::{Case, Choices, Judge, Verdict};
+use crate::harness::{Case, Choices, Rig, Verdict};
 use crate::ir::{Block, Function, Inst};
-use crate::oracle::{Oracle, Rejection};
+use crate::judges::{Judges, Rejection};
 use crate::target::{Loc, Reg};
 
 /// A block's origin, steps and targets.
@@ -110,8 +110,8 @@ struct Counts {
 
 fn corrupt_many(corruptions: usize) -> Counts {
     const PER_CASE: usize = 40;
-    let (mut harness, mut oracle, mut dice, mut counts) =
-        (harness(), Oracle::default(), Dice::new(1), Counts::default());
+    let (mut harness, mut judges, mut dice, mut counts) =
+        (harness(), Judges::default(), Dice::new(1), Counts::default());
     let both = cases(Choices::default(), 1)
         .zip(cases(on_random_machines(), 2))
         .flat_map(<[Case; 2]>::from);
@@ -119,13 +119,13 @@ fn corrupt_many(corruptions: usize) -> Counts {
         assert!(matches!(harness.judge(&case), Verdict::Passed));
         for _ in 0..PER_CASE {
             let code = corrupted(&case, &harness.pipeline.code, &mut dice);
-            match oracle.judge(case.trial(&code)) {
+            match judges.judge(case.trial(&code)) {
                 // `judge` passes only code that ran like the program on every input.
                 Ok(()) => counts.harmless += 1,
                 Err(Rejection::Flawed(..)) => {
                     counts.flawed += 1;
                     counts.flawed_and_exposed +=
-                        u64::from(oracle.execute(case.trial(&code)).is_err());
+                        u64::from(judges.execute(case.trial(&code)).is_err());
                 }
                 Err(Rejection::WrongValue(wrong)) if wrong.real_run.is_some() => {
                     counts.real_witnesses += 1

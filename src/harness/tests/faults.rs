@@ -3,7 +3,7 @@
 use super::{cases, harness};
 use crate::fault::{FAULTS, Fault};
 use crate::fixture;
-use crate::harness::{Case, Choices, Judge, Verdict};
+use crate::harness::{Case, Choices, Rig, Verdict};
 use crate::minimize::{Failing, minimize};
 use std::sync::atomic::AtomicBool;
 

@@ -1,12 +1,13 @@
 //! What the generator promises: valid, terminating, hard, and steerable programs.
 
-use super::{cases, harness, mix, on_random_machines};
+use super::{cases, harness, on_random_machines, population};
 use crate::analysis::features_of;
 use crate::code::Storage;
+use crate::features::{Feature, Features};
 use crate::fixture;
-use crate::generate::{Dice, Feature, Features, Generator, Recipe};
-use crate::harness::{Case, Choices, Exercise, Judge, MachineChoice, Verdict};
-use crate::oracle::{Halt, Oracle};
+use crate::generate::{Dice, Generator, Recipe};
+use crate::harness::{Case, Choices, Exercise, MachineChoice, Rig, Verdict};
+use crate::judges::{Halt, Judges};
 use crate::target::{Machine, PRESETS};
 use crate::text::{Listing, parse_code};
 use crate::validate::validate;
@@ -18,7 +19,7 @@ fn assert_sound(harness: &mut crate::harness::Harness, case: &Case) {
     let verdict = harness.judge(case);
     assert!(matches!(verdict, Verdict::Passed), "{verdict:?}\n{}", text());
     assert!(
-        harness.oracle.endings.iter().all(|ending| ending.halt == Halt::Finished),
+        harness.judges.endings.iter().all(|ending| ending.halt == Halt::Finished),
         "{}",
         text()
     );
@@ -54,11 +55,11 @@ fn cases_pass_on_presets_and_random_machines() {
 
 #[test]
 fn every_feature_occurs_and_none_without_being_drawn() {
-    let (mix, mut generator, mut seen) =
-        (mix(on_random_machines()), Generator::default(), Features::NONE);
-    let mut case = mix.blank_case();
+    let (population, mut generator, mut seen) =
+        (population(on_random_machines()), Generator::default(), Features::NONE);
+    let mut case = population.blank_case();
     for index in 0..6000 {
-        let drawn = mix.draw(&Recipe::of_case(4, index), &mut generator, &mut case);
+        let drawn = population.draw(&Recipe::of_case(4, index), &mut generator, &mut case);
         let found = features_of(&case.program, &case.machine);
         assert_eq!(found - drawn, Features::NONE, "{}", fixture::print(&case, None, None));
         assert_eq!(drawn.has(Feature::Large), Recipe::of_case(4, index).is_large());
@@ -86,14 +87,14 @@ fn random_bytes(dice: &mut Dice, length: usize) -> Vec<u8> {
 
 #[test]
 fn any_bytes_give_a_sound_case_and_few_give_a_substantial_one() {
-    let (mix, mut harness, mut dice, mut sizes) =
-        (mix(Choices::default()), harness(), Dice::new(6), Vec::new());
+    let (population, mut harness, mut dice, mut sizes) =
+        (population(Choices::default()), harness(), Dice::new(6), Vec::new());
     for length in (0..1500).map(|round| round % 100) {
         for bytes in [random_bytes(&mut dice, length), vec![0xff; length]]
             .iter()
             .take(if sizes.len() < 100 { 2 } else { 1 })
         {
-            let case = mix.case(&Recipe::from_bytes(bytes));
+            let case = population.case(&Recipe::from_bytes(bytes));
             assert_sound(&mut harness, &case);
             sizes.extend((length <= 8).then(|| case.program.size()));
         }
@@ -104,10 +105,11 @@ fn any_bytes_give_a_sound_case_and_few_give_a_substantial_one() {
 
 #[test]
 fn a_changed_byte_changes_the_program_locally() {
-    let (mix, mut dice, mut changes) = (mix(Choices::default()), Dice::new(7), Vec::new());
+    let (population, mut dice, mut changes) =
+        (population(Choices::default()), Dice::new(7), Vec::new());
     // Variables are numbered by first mention, so the comparison leaves their numbers out.
     let shape = |bytes: &[u8]| -> Vec<_> {
-        let program = mix.case(&Recipe::from_bytes(bytes)).program;
+        let program = population.case(&Recipe::from_bytes(bytes)).program;
         program
             .functions
             .iter()
@@ -141,7 +143,7 @@ fn a_case_and_its_code_survive_their_text() {
         let listing = Listing::of(&case.program, &case.machine, &harness.pipeline.code).text;
         let written = parse_code(&listing, &read.program, &read.machine, Storage::Machine)
             .unwrap_or_else(|error| panic!("{error}\n{listing}"));
-        Oracle::default()
+        Judges::default()
             .judge(read.trial(&written.code))
             .unwrap_or_else(|rejection| panic!("{rejection:?}\n{listing}"));
     }
@@ -150,14 +152,17 @@ fn a_case_and_its_code_survive_their_text() {
 #[test]
 fn rand_and_quickcheck_drive_the_same_generator() {
     use rand::{RngExt, SeedableRng};
-    let (mix, mut harness) = (mix(Choices::default()), harness());
+    let (population, mut harness) = (population(Choices::default()), harness());
     let (mut rng, mut generator) = (
         rand::rngs::Xoshiro256PlusPlus::seed_from_u64(9),
         quickcheck::Gen::from_size_and_seed(60, 9),
     );
     for _ in 0..100 {
-        assert_sound(&mut harness, &mix.case(&rng.random()));
-        assert_sound(&mut harness, &mix.case(&quickcheck::Arbitrary::arbitrary(&mut generator)));
+        assert_sound(&mut harness, &population.case(&rng.random()));
+        assert_sound(
+            &mut harness,
+            &population.case(&quickcheck::Arbitrary::arbitrary(&mut generator)),
+        );
     }
     let bytes = b"the same bytes";
     assert_eq!(

@@ -4,7 +4,7 @@ mod corruption;
 mod faults;
 mod generator;
 
-use super::{Case, Choices, Harness, MachineChoice, Mix};
+use super::{Case, Choices, Harness, MachineChoice, Population};
 use crate::adapter::Subjects;
 use crate::generate::Recipe;
 use std::sync::Arc;
@@ -13,8 +13,8 @@ pub fn harness() -> Harness {
     Harness::new(Arc::new(Subjects::standard()))
 }
 
-pub fn mix(choices: Choices) -> Mix {
-    Mix::new(choices, &Subjects::standard()).expect("the choices go together")
+pub fn population(choices: Choices) -> Population {
+    Population::new(choices, &Subjects::standard()).expect("the choices go together")
 }
 
 pub fn on_random_machines() -> Choices {
@@ -22,6 +22,6 @@ pub fn on_random_machines() -> Choices {
 }
 
 pub fn cases(choices: Choices, seed: u64) -> impl Iterator<Item = Case> {
-    let mix = mix(choices);
-    (0..).map(move |index| mix.case(&Recipe::of_case(seed, index)))
+    let population = population(choices);
+    (0..).map(move |index| population.case(&Recipe::of_case(seed, index)))
 }

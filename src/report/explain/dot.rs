@@ -1,6 +1,7 @@
 //! The graphs of an explanation, for Graphviz.
 
-use super::{Explanation, FunctionView, Parts};
+use super::parts::Parts;
+use super::{Explanation, FunctionView};
 use std::fmt::Write;
 
 /// A node shows this much of its block, which keeps its label within what Graphviz reads.

@@ -1,9 +1,10 @@
 //! The tables and the block texts that the text, the DOT and the page have in common.
 
+use super::FunctionView;
 use super::liveness::Set;
+use super::parts::Parts;
 use super::phrase::{Phrase, Word};
 use super::renaming::{ParallelCopy, Renaming};
-use super::{FunctionView, Parts};
 use crate::ir::{Block, Op};
 
 pub struct Grid<'a> {

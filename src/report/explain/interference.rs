@@ -1,7 +1,8 @@
 //! The interference graph of a split function, by the names of its variables.
 
+use super::Renaming;
+use super::parts::{ALLOWANCE, Parts};
 use super::phrase::Word;
-use super::{ALLOWANCE, Parts, Renaming};
 use crate::analysis::{Interference, LiveSet, Rules, Scope};
 use serde::{Serialize, Serializer};
 

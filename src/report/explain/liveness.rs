@@ -1,6 +1,6 @@
 //! Each instruction's use, def, in and out, beside what a run found live.
 
-use super::Parts;
+use super::parts::Parts;
 use super::phrase::{Phrase, Word};
 use crate::analysis::LiveSet;
 use crate::ir::{Function, Operand, Var};

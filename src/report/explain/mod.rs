@@ -9,6 +9,7 @@ pub mod html;
 mod interference;
 mod liveness;
 mod observed;
+mod parts;
 mod phrase;
 mod renaming;
 #[cfg(test)]
@@ -16,31 +17,20 @@ mod tests;
 mod text;
 mod workings;
 
+use parts::Sizes;
+use parts::{ALLOWANCE, Parts};
 pub use renaming::Renaming;
 pub use workings::Workings;
 
-use crate::analysis::Analysis;
 use crate::code::{Cost, FunctionCode};
 use crate::harness::Case;
-use crate::ir::{Func, Function};
+use crate::ir::Func;
 use crate::spelling::counted;
-use crate::text::{Printer, print_inputs};
+use crate::text::print_inputs;
 use interference::Graph;
 use liveness::BlockLiveness;
 use serde::{Serialize, Serializer};
 use std::borrow::Cow;
-
-/// How many names all of a program's live sets may list together, and how many edges its graphs
-/// may have, on top of a share that grows with the program.
-const ALLOWANCE: usize = 1_000_000;
-
-/// Instructions, without prologues. A parallel copy counts as one.
-#[derive(Clone, Copy, Default, Serialize)]
-struct Sizes {
-    source: usize,
-    split: usize,
-    target: usize,
-}
 
 #[derive(Serialize)]
 pub struct Explanation<'a> {
@@ -82,44 +72,6 @@ fn by_mnemonic<S: Serializer>(
     to: S,
 ) -> Result<S::Ok, S::Error> {
     (*cost).into().map(super::cost_json).serialize(to)
-}
-
-/// One function at each stage.
-#[derive(Clone, Copy)]
-struct Parts<'a> {
-    func: Func,
-    case: &'a Case,
-    workings: &'a Workings,
-    source: &'a Function,
-    /// The source again, if it was not split.
-    split: &'a Function,
-    split_analysis: &'a Analysis,
-    code: Option<&'a FunctionCode>,
-}
-
-impl<'a> Parts<'a> {
-    fn of(case: &'a Case, workings: &'a Workings, func: Func) -> Self {
-        let source = &case.program[func];
-        let (split, split_analysis) = workings.stages[func.index()].result(source);
-        let code = workings.target.as_ref().map(|target| &target.code.functions[func.index()]);
-        Self { func, case, workings, source, split, split_analysis, code }
-    }
-
-    fn printer(self, function: &'a Function) -> Printer<'a> {
-        Printer { program: &self.case.program, function, machine: &self.case.machine }
-    }
-
-    fn guilt(self) -> Option<&'a workings::Guilt> {
-        self.workings.guilt.as_ref().filter(|guilt| guilt.func == self.func)
-    }
-
-    fn sizes(self) -> Sizes {
-        Sizes {
-            source: self.source.inst_count() - 1,
-            split: self.split.inst_count() - 1,
-            target: self.code.map_or(0, FunctionCode::size),
-        }
-    }
 }
 
 impl<'a> Explanation<'a> {

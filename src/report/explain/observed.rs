@@ -6,7 +6,7 @@
 use crate::analysis::LiveSet;
 use crate::harness::Case;
 use crate::ir::{Block, Func, Function, Var};
-use crate::oracle::{Activation, Runner};
+use crate::judges::{Activation, Interpreter};
 use rustc_hash::FxHashSet;
 
 /// The steps that are watched for each input.
@@ -26,10 +26,11 @@ impl Observed {
         let functions = case.program.functions.iter();
         let live_out = functions.map(|function| vec![None; function.block_count()]).collect();
         let mut observed = Self { live_out, is_partial: false };
-        let (mut runner, mut live, mut work) = (Runner::default(), LiveSet::default(), WORK);
-        runner.load_program(&case.program);
+        let (mut interpreter, mut live, mut work) =
+            (Interpreter::default(), LiveSet::default(), WORK);
+        interpreter.load_program(&case.program);
         for inputs in &case.inputs {
-            let paths = runner.paths(inputs, case.fuel.min(WATCHED_STEPS));
+            let paths = interpreter.paths(inputs, case.fuel.min(WATCHED_STEPS));
             observed.is_partial |= !paths.open.is_empty();
             // A call that is still open has run only a part of its last block.
             let open = paths.open.iter().map(|call| (call, 1));

@@ -4,7 +4,7 @@ use super::liveness::Set;
 use super::phrase::Phrase;
 use super::{Explanation, Workings};
 use crate::harness::tests::{cases, harness, on_random_machines};
-use crate::harness::{Case, Judge, Verdict};
+use crate::harness::{Case, Rig, Verdict};
 use crate::ir::{Function, Inst, Var};
 use std::collections::BTreeSet;
 

@@ -1,7 +1,8 @@
 //! An explanation as aligned text.
 
 use super::grid::Grid;
-use super::{Explanation, FunctionView, Renaming, Sizes};
+use super::parts::Sizes;
+use super::{Explanation, FunctionView, Renaming};
 use crate::fixture::one_line;
 use crate::report::{Table, cost_text};
 use std::fmt::{self, Display, Formatter};

@@ -7,7 +7,7 @@ use crate::buffers::Recycled;
 use crate::code::{Code, Cost};
 use crate::harness::{Case, Exercised, Harness, Stage};
 use crate::ir::{Block, Func, Var};
-use crate::oracle::{Culprit, Rejection};
+use crate::judges::{Culprit, Rejection};
 use crate::text::Listing;
 use rustc_hash::FxHashSet;
 use std::ops::Range;
@@ -57,13 +57,13 @@ impl Workings {
         let mut workings = Self::observing(case);
         if has_passed {
             let mut runs = Exercised::default();
-            runs.add_runs(&case.program, &harness.oracle.endings);
+            runs.add_runs(&case.program, &harness.judges.endings);
             workings.executed = Some(runs.executed);
             workings.notes.extend(
                 runs.cut_short.map(|why| format!("executed counts end where a run stopped: {why}")),
             );
             let counts = case.program.functions().map(|(func, function)| {
-                harness.oracle.edge_counts(func)[..function.targets.len()].to_vec()
+                harness.judges.edge_counts(func)[..function.targets.len()].to_vec()
             });
             workings.edge_counts = counts.collect();
         } else {
@@ -136,7 +136,7 @@ impl Guilt {
             return Self::of(harness.rejection.as_ref()?);
         }
         // The steps of the split program are not those of the target code.
-        let rejection = harness.oracle.judge(case.trial(&harness.pipeline.split_code(case))).err();
+        let rejection = harness.judges.judge(case.trial(&harness.pipeline.split_code(case))).err();
         Some(Self { steps: Vec::new(), block_end: None, ..Self::of(&rejection?)? })
     }
 

@@ -4,7 +4,7 @@ mod junit;
 mod page;
 
 use super::{findings_text, tally_text};
-use crate::generate::Features;
+use crate::features::Features;
 use crate::harness::Harness;
 use crate::soak::{Breakdown, Outcome};
 use crate::spelling::counted;

@@ -2,7 +2,7 @@
 
 use super::Run;
 use crate::fixture;
-use crate::harness::{Harness, Judge, Kind, Verdict};
+use crate::harness::{Harness, Kind, Rig, Verdict};
 use crate::report::explain::html::{document, figure};
 use crate::report::explain::{Explanation, Workings};
 use crate::report::summary::{diagnose_group, headline};

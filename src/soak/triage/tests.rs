@@ -2,14 +2,15 @@
 
 use super::{Attribution, attribute};
 use crate::fault::Faults;
+use crate::features::Feature::{self, *};
+use crate::features::Features;
 use crate::fixture::Folder;
-use crate::generate::Feature::{self, *};
-use crate::generate::Features;
-use crate::harness::tests::{harness, mix};
-use crate::harness::{Case, Choices, Exercised, Failure, Judge, Split, Verdict};
+use crate::harness::tests::{harness, population};
+use crate::harness::{Case, Choices, Exercised, Failure, Rig, Split, Verdict};
+use crate::judges::Cause::{self, MissingMove, Refusal};
 use crate::minimize::{Failing, Signature};
-use crate::oracle::Cause::{self, MissingMove, Refusal};
-use crate::soak::{Group, Hooks, Outcome, Soak, replay_known};
+use crate::soak::plan::Soak;
+use crate::soak::{Group, Hooks, Outcome, replay_known};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -29,7 +30,7 @@ struct Buggy {
     judged: Arc<AtomicU64>,
 }
 
-impl Judge for Buggy {
+impl Rig for Buggy {
     fn judge(&mut self, case: &Case) -> Verdict {
         self.judged.fetch_add(1, Relaxed);
         let failing = Failing { case: case.clone(), failure: Failure::new(Refusal, "") };
@@ -54,14 +55,14 @@ impl Judge for Buggy {
 
 fn soak() -> Soak {
     let choices = Choices { splits: vec![Split::NONE], ..Choices::default() };
-    Soak { cases: Some(CASES), jobs: 1, ..Soak::new(mix(choices), 1) }
+    Soak { cases: Some(CASES), jobs: 1, ..Soak::new(population(choices), 1) }
 }
 
 /// Also counts the cases that were judged, the minimizer's included.
 fn run(soak: Soak, bugs: &'static [Bug], groups: Vec<Group>) -> (Outcome, u64) {
     let judged = Arc::new(AtomicU64::new(0));
     let hooks = Hooks {
-        judge: &|| Box::new(Buggy { bugs, judged: judged.clone() }),
+        rig: &|| Box::new(Buggy { bugs, judged: judged.clone() }),
         progress: &|_| {},
         interrupt: &AtomicBool::new(false),
     };
@@ -74,8 +75,8 @@ fn leaves(outcome: &Outcome) -> Vec<Features> {
 }
 
 fn known_in(folder: &tempfile::TempDir, bugs: &'static [Bug]) -> Vec<Group> {
-    let judge = |_: &Case| Box::new(Buggy { bugs, judged: Arc::default() }) as Box<dyn Judge>;
-    replay_known(&[folder.path().into()], &soak().mix, &judge).expect("they are valid").groups
+    let rig = |_: &Case| Box::new(Buggy { bugs, judged: Arc::default() }) as Box<dyn Rig>;
+    replay_known(&[folder.path().into()], &soak().population, &rig).expect("they are valid").groups
 }
 
 fn saving_in(folder: &tempfile::TempDir) -> Soak {
@@ -130,8 +131,8 @@ fn a_variant_that_is_skipped_is_not_cured() {
         Some(Failing { case, failure })
     });
     let is_known = |bugs| {
-        let (known, judge) = (known_in(&folder, bugs), &mut Buggy { bugs, judged: Arc::default() });
-        matches!(attribute(failing.clone().unwrap(), &known, judge), Attribution::Known(_))
+        let (known, rig) = (known_in(&folder, bugs), &mut Buggy { bugs, judged: Arc::default() });
+        matches!(attribute(failing.clone().unwrap(), &known, rig), Attribution::Known(_))
     };
     assert!(is_known(&[FREQUENT]) && !is_known(&[FREQUENT, (&[], Refusal, SKIPS)]));
 }
@@ -163,9 +164,9 @@ fn the_groups_do_not_depend_on_the_number_of_workers() {
 fn a_fault_of_the_splitter_makes_one_group_with_its_name() {
     for (name, seed) in [("lost-pass-through", 1), ("stale-back-edge", 6)] {
         let choices = Choices { faults: Faults::named(&[name]).unwrap(), ..Choices::default() };
-        let soak = Soak { cases: Some(200), jobs: 1, ..Soak::new(mix(choices), seed) };
+        let soak = Soak { cases: Some(200), jobs: 1, ..Soak::new(population(choices), seed) };
         let interrupt = &AtomicBool::new(false);
-        let hooks = Hooks { judge: &|| Box::new(harness()), progress: &|_| {}, interrupt };
+        let hooks = Hooks { rig: &|| Box::new(harness()), progress: &|_| {}, interrupt };
         let outcome = soak.run(Outcome::default(), &hooks).expect("it runs");
         assert_eq!(Vec::from_iter(outcome.findings().map(|it| it.failure.cause.name())), [name]);
     }

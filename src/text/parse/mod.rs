@@ -3,15 +3,19 @@
 mod operands;
 
 use super::constants::RELOAD;
+use super::error::TextError;
 use super::lex::{Kind, Token, Tokens};
 use super::ssa::Shadows;
+use super::unsupported;
 use super::value::{literal_type, parse_value};
-use super::{INSTRUCTION_LIMIT, TextError, unsupported};
 use crate::ir::{Block, Func, Function, Op, Operand, Program, Type, Var, attribute_count};
 use crate::spelling::unknown;
 use crate::target::{Machine, RegSet};
 use rustc_hash::FxHashMap;
 use std::ops::Range;
+
+/// The most instructions that one file may hold.
+const INSTRUCTION_LIMIT: usize = 4_000_000;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub enum Dialect {

@@ -4,8 +4,9 @@ use super::Parser;
 use crate::ir::{Constraint, Op, Operand, Scalar, Time, Type, Var};
 use crate::spelling::unknown;
 use crate::target::Reg;
+use crate::text::error::TextError;
 use crate::text::lex::Token;
-use crate::text::{TextError, unsupported};
+use crate::text::unsupported;
 
 impl Parser<'_> {
     /// Reads `a: int, b[early]`, and tells for each whether it has a constraint.

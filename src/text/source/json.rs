@@ -3,8 +3,9 @@
 use super::outline::{Import, Imported, Name};
 use super::rewritten::{Place, Rewritten};
 use crate::ir::Type;
+use crate::text::error::TextError;
 use crate::text::lex::{is_name, is_word};
-use crate::text::{TextError, literal, unsupported};
+use crate::text::{literal, unsupported};
 use serde::Deserialize;
 use serde_json::Value;
 use serde_json::value::RawValue;

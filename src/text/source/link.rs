@@ -1,11 +1,12 @@
 //! Joins a file and the functions that it imports into one text, in which each has its own name.
 
+use super::file::{File, SourceError};
 use super::outline::Name;
 use super::rewritten::{Place, Rewritten};
-use super::{File, SourceError};
 use crate::spelling::unknown;
+use crate::text::FreshNames;
+use crate::text::error::TextError;
 use crate::text::lex::{Kind, Tokens};
-use crate::text::{FreshNames, TextError};
 use rustc_hash::{FxHashMap, FxHashSet};
 use std::ops::Range;
 

@@ -2,85 +2,22 @@
 //!
 //! The parser sees only that text. A place in it is traced back to the file that it came from.
 
+mod file;
 mod json;
 mod link;
 mod outline;
 mod rewritten;
 
+use file::File;
+pub use file::SourceError;
 pub use json::is_json;
 
-use super::{FILE_LIMIT, TextError};
-use outline::{Import, Imported, Name, Outline};
+use super::FILE_LIMIT;
+use super::error::TextError;
+use outline::Import;
 use rewritten::Rewritten;
 use rustc_hash::FxHashMap;
 use std::path::{Path, PathBuf};
-
-/// An error in one of a program's files.
-#[derive(Debug)]
-pub struct SourceError {
-    pub name: String,
-    pub text: String,
-    pub error: TextError,
-}
-
-struct File {
-    name: String,
-    /// Where its imports start from.
-    folder: PathBuf,
-    written: String,
-    /// The text form of a file in JSON.
-    translation: Option<Rewritten>,
-    /// The places of its imports are in `written`, and those of its definitions in `text()`.
-    outline: Outline,
-    /// The file that each import names.
-    imported_files: Vec<usize>,
-}
-
-impl File {
-    fn new(id: usize, name: String, path: &Path, written: String) -> Result<Self, SourceError> {
-        let (folder, outline) = (path.parent().unwrap_or(path).into(), Outline::default());
-        let mut file =
-            Self { name, folder, written, translation: None, outline, imported_files: Vec::new() };
-        let mut imports = Vec::new();
-        if is_json(&file.written) {
-            let translated = json::translate(&file.written, id).map_err(|it| file.error(it))?;
-            (file.translation, imports) = (Some(translated.0), translated.1);
-        }
-        // Most programs stand alone, and need not be read twice.
-        if id > 0 || !imports.is_empty() || file.text().contains("from") {
-            file.outline = Outline::of(file.text()).map_err(|it| file.error_in_text(it))?;
-        }
-        file.outline.imports.append(&mut imports);
-        Ok(file)
-    }
-
-    fn text(&self) -> &str {
-        self.translation.as_ref().map_or(&self.written, |translation| &translation.text)
-    }
-
-    /// Each function that it imports, with the file that has it.
-    fn imported_functions(&self) -> impl Iterator<Item = (usize, &Imported)> {
-        let imports = self.imported_files.iter().zip(&self.outline.imports);
-        imports.flat_map(|(&file, import)| import.functions.iter().map(move |it| (file, it)))
-    }
-
-    fn error(&self, error: TextError) -> SourceError {
-        SourceError { name: self.name.clone(), text: self.written.clone(), error }
-    }
-
-    /// Blames a part of an import.
-    fn error_at(&self, part: &Name, message: String) -> SourceError {
-        self.error(TextError { message, span: part.span.clone() })
-    }
-
-    /// For an error whose place is in `text()`.
-    fn error_in_text(&self, mut error: TextError) -> SourceError {
-        if let Some(translation) = &self.translation {
-            error.span = translation.origin(&error.span).map_or(0..0, |place| place.span);
-        }
-        self.error(error)
-    }
-}
 
 pub struct Source {
     /// The program's own file is the first.

@@ -1,6 +1,6 @@
 //! What linking needs to know of a file: what it imports, what it defines, and whom that calls.
 
-use crate::text::TextError;
+use crate::text::error::TextError;
 use crate::text::lex::{Kind, Token, Tokens};
 use crate::text::parse::expected_function;
 use std::ops::Range;

@@ -1,6 +1,6 @@
 //! Outputs that were tampered with, before the adapter and before an exported test's checker.
 
-use super::super::Regalloc2;
+use super::super::allocator::Regalloc2;
 use super::Exchange;
 use crate::{AllocError, Allocation, Allocator, Features, Form, Input, Suite};
 use regalloc2::{Algorithm, Edit, Inst, Output, PReg, ProgPoint, RegClass, SpillSlot};

@@ -1,8 +1,8 @@
 //! The chart beside target code: a column for each location, and a bar while a value is in it.
 
-use super::lines::{Line, Lines};
+use super::drawing::{CHARACTER, hue};
+use super::listing::{Line, Lines};
 use super::occupancy::Occupancy;
-use super::{CHARACTER, hue};
 use crate::code::{Edit, Step};
 use crate::ir::Var;
 use crate::report::explain::phrase::{Phrase, Word};

@@ -1,11 +1,12 @@
 //! The control-flow graph of a split function, with its adapter blocks.
 
+use super::drawing::{CHARACTER, hue, left_out};
 use super::layers::{Node, lay_out};
-use super::{CHARACTER, hue, left_out};
 use crate::ir::Block;
+use crate::report::explain::FunctionView;
+use crate::report::explain::parts::Parts;
 use crate::report::explain::phrase::Phrase;
 use crate::report::explain::renaming::lanes;
-use crate::report::explain::{FunctionView, Parts};
 use maud::{Markup, html};
 use rustc_hash::FxHashSet;
 

@@ -1,36 +1,17 @@
 //! Target code, line by line beside the source that it stands for.
 
+use super::chart;
+use super::drawing::{ROWS, left_out};
+use super::listing::{Line, Lines};
 use super::occupancy::Occupancy;
-use super::{ROWS, chart, left_out};
-use crate::code::{Edit, FunctionCode, Step};
+use crate::code::{Edit, Step};
 use crate::ir::{Inst, Op, Operand, Var};
-use crate::report::explain::Parts;
+use crate::report::explain::parts::Parts;
 use crate::report::explain::phrase::Phrase;
-use crate::text::Listing;
 use maud::{Markup, html};
 use std::ops::Range;
 
 const WIDTH: usize = 40;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub enum Line {
-    Label,
-    Step(usize),
-    /// A copy or a constant of the source that has no instruction of its own in target code.
-    Dropped(Inst),
-    /// The end of an added block.
-    Jump,
-}
-
-/// The lines of one function.
-pub struct Lines<'a> {
-    pub parts: Parts<'a>,
-    pub code: &'a FunctionCode,
-    pub all: Vec<Line>,
-    /// The lines of each block of the code.
-    pub blocks: Vec<Range<usize>>,
-    listing: &'a Listing,
-}
 
 pub fn draw(parts: Parts) -> Option<Markup> {
     let lines = Lines::of(parts)?;

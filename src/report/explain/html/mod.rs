@@ -4,9 +4,11 @@
 //! script marks all that share one. Past a drawing's limit, the page says that it is left out.
 
 mod chart;
+mod drawing;
 mod flow;
 mod layers;
 mod lines;
+mod listing;
 mod occupancy;
 mod rings;
 
@@ -14,16 +16,9 @@ use super::grid::Grid;
 use super::phrase::Phrase;
 use super::{Explanation, FunctionView};
 use crate::code::Overhead;
-use crate::ir::Var;
 use crate::report::cost_text;
+use drawing::{CELL_WIDTH, ROWS, hue, left_out};
 use maud::{DOCTYPE, Markup, PreEscaped, Render, html};
-
-/// The most rows of one table or listing.
-const ROWS: usize = 2000;
-/// The most characters of one cell.
-const CELL_WIDTH: usize = 400;
-/// The width in pixels of a character in a drawing, at the size that the style sheet sets.
-const CHARACTER: f32 = 7.25;
 
 /// A whole document, with the style and the script that drawings need.
 pub fn document(title: &str, body: Markup) -> String {
@@ -46,15 +41,6 @@ pub fn document(title: &str, body: Markup) -> String {
 /// A figure with its caption, in a row of class `figures`.
 pub fn figure(caption: &str, value: impl Render) -> Markup {
     html! { div { b { (value) } span { (caption) } } }
-}
-
-fn left_out(what: impl Render) -> Markup {
-    html! { p.note { "Left out for size: " (what) "." } }
-}
-
-/// The class that gives a variable its colour.
-fn hue(var: Var) -> String {
-    format!("h{}", var.index() % 12)
 }
 
 impl Render for Phrase<'_> {

@@ -4,7 +4,7 @@
 //! moves and the source's copies, to whatever writes the location. It takes no word of the
 //! allocator, so it serves for any allocator, and for wrong code it shows where a value is expected.
 
-use super::lines::{Line, Lines};
+use super::listing::{Line, Lines};
 use crate::code::{Edit, Step};
 use crate::ir::{Op, Var};
 use crate::target::Loc;

@@ -1,6 +1,6 @@
 //! An interference graph, with each of its connected parts on a ring of its own.
 
-use super::{CELL_WIDTH, CHARACTER, hue, left_out};
+use super::drawing::{CELL_WIDTH, CHARACTER, hue, left_out};
 use crate::report::explain::interference::Graph;
 use crate::report::explain::phrase::Phrase;
 use crate::spelling::counted;

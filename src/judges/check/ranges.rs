@@ -1,0 +1,46 @@
+//! Checks that everything the code names exists. The machine and the reports index by these numbers.
+
+use super::claim::Claim;
+use crate::code::{Edit, Step, Storage};
+use crate::ir::Block;
+use crate::target::{Loc, Reg};
+
+impl Claim<'_> {
+    pub(super) fn slot_limit(self) -> Loc {
+        if self.storage == Storage::Machine { Loc::slot(Loc::SLOT_LIMIT) } else { Loc::NONE }
+    }
+
+    pub(super) fn blocks_exist(self) -> bool {
+        let is_known = |origin: Block| origin.index() < self.function.block_count();
+        let last_target = self.code.targets.iter().copied().max().unwrap_or(0);
+        (last_target as usize) < self.code.blocks.len()
+            && self.code.blocks.iter().all(|block| block.origin.is_none_or(is_known))
+    }
+}
+
+pub fn check_ranges(claim @ Claim { function, machine, code, .. }: Claim) -> Result<(), String> {
+    let (first_unknown_register, slot_limit) = (machine.register_count(), claim.slot_limit());
+    let check = |loc: Loc| match loc {
+        _ if !(first_unknown_register..Reg::LIMIT).contains(&loc.key()) && loc < slot_limit => {
+            Ok(())
+        }
+        Loc::NONE => Err("an operand has no location".to_string()),
+        _ if loc.is_slot() => Err(format!("slot numbers stay below {}", Loc::SLOT_LIMIT)),
+        _ => Err(format!("the machine has no register {loc:?}")),
+    };
+    code.locations.iter().try_for_each(|&loc| check(loc))?;
+    for step in &code.steps {
+        match *step {
+            Step::Edit(Edit::Move { to, from }) => check(to).and(check(from))?,
+            Step::Edit(Edit::Const { to, .. }) | Step::Undef(to) => check(to)?,
+            Step::Inst { origin, first } => {
+                if origin.index() >= function.inst_count()
+                    || first as usize + function.operand_ids(origin).len() > code.locations.len()
+                {
+                    return Err("an instruction is not one of the source's".into());
+                }
+            }
+        }
+    }
+    if claim.blocks_exist() { Ok(()) } else { Err("a block does not exist".into()) }
+}

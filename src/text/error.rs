@@ -1,0 +1,13 @@
+//! A mistake at a place in a text.
+
+use std::ops::Range;
+
+/// What is wrong with some text, and where.
+#[derive(Clone, Debug, thiserror::Error)]
+#[error("{message}")]
+pub struct TextError {
+    /// What is wrong.
+    pub message: String,
+    /// The bytes of the text to blame.
+    pub span: Range<usize>,
+}
