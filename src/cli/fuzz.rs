@@ -77,10 +77,10 @@ pub fn run(session: &Session, args: &FuzzArgs) -> Outcome {
         configure(session, args, seed.unwrap_or_else(|| RandomState::new().hash_one(0) >> 32))?;
     args.reports.check()?;
     let choices = session.choices(&args.pipeline, &args.shape)?;
+    let interrupt = interrupt_flag()?;
     let paths = [&session.suite.known[..], &args.known].concat();
     let known = soak::replay_known(&paths, &soak.population, &|case| session.rig_for(case))?;
 
-    let interrupt = interrupt_flag()?;
     note(format_args!("seed {}", soak.seed));
     let bar = ProgressBar::new(1000).with_style(
         ProgressStyle::with_template("{wide_bar} {msg}")

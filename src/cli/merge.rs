@@ -133,7 +133,12 @@ fn join(session: &Session, records: &[Record], folder: &Folder) -> soak::Outcome
     let population = match choices.and_then(|choices| Population::new(choices, &session.subjects)) {
         Ok(population) => population,
         Err(why) => {
-            let why = one_line(&why);
+            let has_command = settings.allocators.iter().any(|name| name.starts_with("exec:"));
+            let why = if has_command {
+                "a report never makes a command run".into()
+            } else {
+                one_line(&why)
+            };
             note(format_args!(
                 "note: the shards' findings are joined without judging them again: {why}"
             ));

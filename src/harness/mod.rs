@@ -38,6 +38,11 @@ pub trait Rig {
     /// Starts over with subjects that have seen no case.
     fn restart(&mut self);
 
+    /// Whether it does so before every case.
+    fn restarts_each_time(&self) -> bool {
+        false
+    }
+
     /// Announces the next cases, for an allocator that works in batches.
     fn prefetch(&mut self, _cases: &[Case]) {}
 

@@ -8,7 +8,9 @@ use super::stage::Stage;
 use crate::analysis::{Analysis, LiveSet, inst_features};
 use crate::code::{FunctionCode, Step, Storage};
 use crate::ir::{Constraint, Function, Inst, Op, Operand, Time, Var};
-use crate::judges::{Destruction, Diagnosis, Effect, Flaw, Rejection, Token, Trial, back_edges};
+use crate::judges::{
+    Cause, Destruction, Diagnosis, Effect, Flaw, Rejection, Token, Trial, back_edges,
+};
 use crate::target::Machine;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
@@ -29,7 +31,9 @@ const VAGUE: [&str; 10] = [
 ];
 
 /// Each of these points at one piece of an allocator, whatever the instructions look like.
-const POINTED: [&str; 9] = [
+const POINTED: [&str; 11] = [
+    Signs::LATER_FUNCTION,
+    "path:join",
     "def:early",
     "def:terminator",
     "def:update",
@@ -40,6 +44,9 @@ const POINTED: [&str; 9] = [
     "path:twin-edge",
     "write:after-save",
 ];
+
+/// A minimized case hardly ever has one of these unless its bug takes it.
+const RARE: [&str; 3] = ["path:third-successor", "path:twin-edge", "value:wide-constant"];
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Signs(BTreeSet<String>);
@@ -102,6 +109,11 @@ impl Signs {
     pub fn points_like(&self, other: &Self) -> bool {
         (self == other && self.is_telling())
             || POINTED.iter().any(|it| self.has(it) && other.has(it))
+    }
+
+    /// A rare sign that these have, and the others lack.
+    pub fn rare_beyond(&self, other: &Self) -> Option<&'static str> {
+        RARE.into_iter().find(|it| self.has(it) && !other.has(it))
     }
 
     fn names_stage_or_rule(name: &str) -> bool {
@@ -187,13 +199,20 @@ impl Notes<'_> {
         };
         self.instruction("at", origin);
         self.note("operand", constraint, true);
-        self.note("operand", "in-slot", self.code.locations[first as usize + position].is_slot());
+        let is_in_slot = self.code.locations[first as usize + position].is_slot();
+        self.note("operand", "in-slot", is_in_slot);
+        if flaw.cause == Cause::CollidingDefs {
+            self.note("write", "slot", is_in_slot);
+            self.note("found", "shared-slot", is_in_slot);
+            self.note("path", "dead-def", has_dead_def(self.function, &[origin].into()));
+        }
     }
 
     fn wrong_value(&mut self, diagnosis: &Diagnosis) {
         self.read(diagnosis);
         self.value(diagnosis);
         self.path(diagnosis);
+        self.note("path", "join", diagnosis.differs_at_a_join);
         self.source(diagnosis);
         diagnosis.losses.iter().for_each(|&loss| self.loss(loss));
         self.note("value", "never-arrives", diagnosis.destruction.is_none());

@@ -80,6 +80,12 @@ impl Failure {
             && self.cause != Cause::MalformedAnswer
     }
 
+    /// Whether it is a panic at a known place. A site is one place in the subject, while one message
+    /// or one manner of death may serve for many.
+    pub fn has_site(&self) -> bool {
+        self.cause == Cause::Panic && self.site.is_some()
+    }
+
     /// What the message says, where the message is all that tells one failure from another.
     pub fn words(&self) -> Vec<&str> {
         match self.cause {
@@ -92,7 +98,13 @@ impl Failure {
     /// same words. One mistake makes code wrong in many ways, so there the cause may differ.
     pub fn has_same_complaint(&self, other: &Self) -> bool {
         let stage = |failure: &Self| {
-            (failure.kind(), failure.is_in_code(), failure.signs.has(Signs::SPLITTER))
+            // Two values in one location may meet as two results, or as a result and a live value.
+            let kind = if failure.cause == Cause::CollidingDefs {
+                Kind::WrongCode
+            } else {
+                failure.kind()
+            };
+            (kind, failure.is_in_code(), failure.signs.has(Signs::SPLITTER))
         };
         stage(self) == stage(other)
             && (self.is_in_code() || self.cause == other.cause)

@@ -14,7 +14,7 @@ mod sketch;
 mod strip;
 mod vary;
 
-pub use signature::Signature;
+pub use signature::{PLAIN_MEANS, Signature};
 
 use crate::features::Features;
 use crate::generate::Dice;

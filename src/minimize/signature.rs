@@ -11,6 +11,7 @@ use crate::analysis::features_of;
 use crate::features::{Feature, Features};
 use crate::generate::Dice;
 use crate::harness::{Case, Kind, Rig, Signs, Split};
+use crate::judges::Cause;
 use crate::split::Layout;
 use serde::{Deserialize, Serialize};
 use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
@@ -20,10 +21,12 @@ const BATCH: usize = 32;
 /// How many variants in a row may teach nothing: for code, and otherwise for each feature.
 const PATIENCE: usize = 2000;
 const PATIENCE_PER_FEATURE: usize = 100;
+/// The most for a subject that has to start again for each.
+const PATIENCE_WITH_RESTARTS: usize = 128;
 /// A variant may have this many instructions more than the small case.
 const GROWTH: usize = 24;
 /// Any variant may have these, since they are only other ways to the same pressure and moves.
-const PLAIN_MEANS: Features = Features::of(&[
+pub const PLAIN_MEANS: Features = Features::of(&[
     Feature::Branches,
     Feature::Copies,
     Feature::ParallelCopies,
@@ -79,7 +82,8 @@ impl Signature {
         };
         let allowed = features_in(&small.case) | PLAIN_MEANS | TERMINATOR_RESULTS;
         let mut in_vain = 0;
-        while in_vain < walk.patience() && !stop.load(Relaxed) {
+        let most = if rig.restarts_each_time() { PATIENCE_WITH_RESTARTS } else { usize::MAX };
+        while in_vain < walk.patience().min(most) && !stop.load(Relaxed) {
             let variants = (0..BATCH).filter_map(|_| walk.variant());
             let variants: Vec<Case> =
                 variants.filter(|it| (features_in(it) - allowed).is_empty()).collect();
@@ -119,9 +123,14 @@ struct Walk<'a> {
 
 impl Walk<'_> {
     fn patience(&self) -> usize {
-        match self.small.failure.is_in_code() {
-            true => PATIENCE,
-            false => PATIENCE_PER_FEATURE * (self.shared.needs - Feature::Large).iter().count(),
+        let by_features =
+            PATIENCE_PER_FEATURE * (self.shared.needs - Feature::Large).iter().count();
+        match self.small.failure.cause {
+            _ if self.small.failure.is_in_code() => PATIENCE,
+            Cause::Died | Cause::Gibberish | Cause::Timeout => {
+                by_features.min(PATIENCE_WITH_RESTARTS)
+            }
+            _ => by_features,
         }
     }
 

@@ -15,5 +15,5 @@ mod table;
 pub use cost::{cost_json, cost_text};
 pub use diagnostic::Diagnostic;
 pub use finding::{Evidence, describe_failure, explain_failure};
-pub use summary::{explain_group, findings_text, json, tally_text};
+pub use summary::{explain_group, findings_text, idle_text, json, tally_text};
 pub use table::Table;

@@ -131,7 +131,7 @@ pub fn tally_text(outcome: &Outcome, expected: Features) -> String {
 
 /// The known fixtures that silence nothing. One folder may serve many subjects, so those of the
 /// others are only counted.
-fn idle_text(outcome: &Outcome) -> String {
+pub fn idle_text(outcome: &Outcome) -> String {
     let (foreign, own): (Vec<_>, Vec<_>) =
         outcome.idle.iter().partition(|(_, why)| *why == Idle::OtherSubject);
     let line = |(path, why): &(PathBuf, Idle)| {

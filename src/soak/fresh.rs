@@ -21,6 +21,10 @@ impl Rig for Fresh<'_> {
     }
 
     fn restart(&mut self) {}
+
+    fn restarts_each_time(&self) -> bool {
+        true
+    }
 }
 
 /// How a case fails with fresh subjects and the full time.

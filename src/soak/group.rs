@@ -1,11 +1,13 @@
 //! The failures that are put down to one bug, and the fixture that stands for them.
 
+use super::doubt::Doubt;
 use crate::allocate::builtin::Algorithm;
 use crate::features::Features;
 use crate::fixture::{self, Folder, Recorded, write_atomically};
 use crate::harness::{Case, Failure, Rig};
 use crate::minimize::{Failing, Signature};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
@@ -19,6 +21,8 @@ pub struct Group {
     /// The first case of this run in the group; `None` for a known bug that has not occurred.
     pub case_index: Option<u64>,
     pub occurrences: u64,
+    /// By the [reason](Self::doubt).
+    pub doubts: BTreeMap<String, Doubt>,
     /// The size of the fixture's program.
     pub instructions: usize,
     pub fixture: String,
@@ -53,7 +57,8 @@ impl Group {
     ) -> Self {
         let (needs, signs) = signature.map(|it| (it.needs, it.signs)).unzip();
         let recorded = Recorded { needs, signs, ..Recorded::new(failure.clone()) };
-        let text = fixture::print(case, Some(&recorded), rig.failing_code(case).as_deref());
+        let code = failure.is_in_code().then(|| rig.failing_code(case)).flatten();
+        let text = fixture::print(case, Some(&recorded), code.as_deref());
         Self::recorded(text, case, recorded)
     }
 
@@ -72,6 +77,7 @@ impl Group {
             signature: needs.map(|needs| Signature { needs, signs: signs.unwrap_or_default() }),
             case_index: None,
             occurrences: 0,
+            doubts: BTreeMap::new(),
             instructions: case.program.size(),
             fixture,
             path: None,
@@ -99,6 +105,20 @@ impl Group {
     pub fn fits(&self, allocator: &str, failure: &Failure, signature: &Signature) -> bool {
         self.signature.as_ref().is_some_and(|own| signature.includes(own))
             && self.has_complaint(allocator, failure)
+    }
+
+    /// Why a failure that fits may still be another bug: it has a rare sign that this one does not
+    /// take, or it has unusual features while nothing but the complaint tells this one.
+    pub fn doubt(&self, signature: &Signature) -> Option<&'static str> {
+        let own = self.signature.as_ref()?;
+        match self.failure.is_in_code() || self.failure.has_site() {
+            true => signature.signs.rare_beyond(&own.signs),
+            false => (!own.is_telling() && signature.is_telling()).then_some("features"),
+        }
+    }
+
+    pub fn explains(&self, allocator: &str, failure: &Failure, signature: &Signature) -> bool {
+        self.fits(allocator, failure, signature) && self.doubt(signature).is_none()
     }
 
     /// Whether every failure of the other group fits this one. Of those that could not be minimized

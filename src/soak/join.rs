@@ -38,7 +38,12 @@ pub fn join(
     }
     failures.sort_unstable();
     let known = shards.iter().take(1).flat_map(|shard| &shard.groups).filter(|it| it.is_known);
-    let unseen = |group: &Group| Group { case_index: None, occurrences: 0, ..group.clone() };
+    let unseen = |group: &Group| Group {
+        case_index: None,
+        occurrences: 0,
+        doubts: Default::default(),
+        ..group.clone()
+    };
     let mut joined = Outcome { groups: known.map(unseen).collect(), ..Outcome::default() };
     joined.idle.extend(shards.iter().take(1).flat_map(|shard| shard.idle.clone()));
     if let Some((soak, rig)) = rerun {

@@ -4,7 +4,7 @@ use super::group::Group;
 use super::outcome::{Breakdown, Outcome};
 use super::plan::Soak;
 use super::tally::Tally;
-use super::triage::{Attribution, Investigation, attribute};
+use super::triage::{Investigation, attribute, settle};
 use crate::fixture::Folder;
 use crate::generate::Recipe;
 use crate::harness::{Case, Rig};
@@ -103,20 +103,18 @@ impl<'a> Ledger<'a> {
     fn place(&mut self, Unplaced { failing, earlier }: Unplaced, rig: &mut dyn Rig) -> usize {
         let (seconds_to_find, soak) = (self.seconds(), self.soak);
         let groups = &mut self.outcome.groups;
-        let failing = match attribute(failing, groups, rig) {
-            Attribution::Known(position) => return position,
-            Attribution::New(failing) => failing,
-        };
+        let (allocator, stop) = (failing.case.allocator.clone(), self.interrupt);
         let earlier = &|| {
             let cases = earlier
                 .iter()
                 .map(|&index| soak.population.case(&Recipe::of_case(soak.seed, index)));
-            let own = cases.filter(|case| case.allocator == failing.case.allocator);
+            let own = cases.filter(|case| case.allocator == allocator);
             own.map(|case| with_explicit_points(&case)).collect::<Vec<Case>>()
         };
         let pending = soak.pending.as_ref();
-        let placed =
-            Investigation { groups, earlier, pending, stop: self.interrupt }.run(&failing, rig);
+        let placed = settle(attribute(failing, groups, rig), groups, |groups, failing| {
+            Investigation { groups, earlier, pending, stop }.run(failing, rig)
+        });
         let position = placed
             .map(|group| add(groups, Group { seconds_to_find, ..group }, soak.folder.as_ref()));
         pending.inspect(|pending| pending.remove());

@@ -3,6 +3,7 @@
 //! A case depends on the seed and its index alone, and failures are grouped in case order. The
 //! outcome of a given number of cases is therefore the same with any number of workers.
 
+mod doubt;
 mod fresh;
 mod group;
 #[cfg(feature = "cli")]
@@ -21,11 +22,11 @@ pub use known::replay_known;
 pub use outcome::{Breakdown, Idle, Outcome};
 pub use plan::{Shard, Soak};
 pub use tally::{MAX_SKIPPED, Tally};
-pub use triage::{Attribution, Investigation, attribute};
+pub use triage::{Attribution, Investigation, attribute, settle};
 
 use crate::fixture::{self, Folder, Pending};
 use crate::generate::{Generator, Recipe};
-use crate::harness::{Case, Exercised, Kind, Population, Rig, Verdict};
+use crate::harness::{Case, Exercised, Kind, Population, Rig, Verdict, guard};
 use crate::minimize::{Failing, with_explicit_points};
 use ledger::{Batch, Entry, Ledger, Unplaced};
 
@@ -100,7 +101,13 @@ impl Soak {
             ledger: Mutex::new((Ledger::new(self, outcome, hooks.interrupt), Instant::now())),
         };
         let first = shared.next.load(Relaxed);
-        pool.broadcast(|_| Worker::new(&shared, first).run());
+        pool.broadcast(|_| {
+            // A subject's panic is caught before this, so it must not be taken for one.
+            if let Err(panic) = guard(|| Worker::new(&shared, first).run()) {
+                shared
+                    .break_down(&format!("a worker panicked at {}: {}", panic.site, panic.message));
+            }
+        });
         Ok(std::mem::take(&mut shared.ledger().0.outcome))
     }
 
@@ -111,6 +118,15 @@ impl Soak {
 }
 
 impl<'a> Shared<'a> {
+    fn break_down(&self, message: &str) {
+        self.is_closed.store(true, Relaxed);
+        let ledger = &mut self.ledger().0;
+        let case = with_explicit_points(&self.soak.case(ledger.outcome.done));
+        let (message, fixture) = (message.into(), fixture::print(&case, None, None));
+        (ledger.outcome.breakdown, ledger.is_closed) =
+            (Some(Breakdown::Bug { message, fixture }), true);
+    }
+
     fn ledger(&self) -> MutexGuard<'_, (Ledger<'a>, Instant)> {
         self.ledger.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -247,7 +263,7 @@ impl<'a> Worker<'a> {
                 self.case.is_hurried = false;
                 return self.judge_case(index, passes);
             }
-            Attribution::New(_) => {
+            Attribution::New(_) | Attribution::Doubtful(..) => {
                 Err(Box::new(Unplaced { failing, earlier: self.passed.clone().into() }))
             }
         };

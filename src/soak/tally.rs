@@ -10,6 +10,8 @@ use std::collections::BTreeMap;
 
 /// The default for the share of a subject's cases that may be skipped.
 pub const MAX_SKIPPED: f64 = 0.1;
+/// One in this many of its other cases must give code.
+const LEAST_WITH_CODE: u64 = 10;
 
 /// How often something was exercised.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -109,13 +111,22 @@ impl Tally {
         self.subjects.iter().filter_map(complaint).collect()
     }
 
-    /// A complaint about each subject that gave no code to judge.
+    /// A complaint about each subject that gave no code to judge, or hardly any.
     pub fn untested(&self) -> Vec<String> {
         if self.cases == 0 {
             return vec!["no case was judged".into()];
         }
-        let untested = self.subjects.iter().filter(|(_, turnout)| turnout.with_code == 0);
-        untested.map(|(subject, _)| format!("no code of `{subject}` was judged")).collect()
+        let complaint = |(subject, turnout): (&String, &Turnout)| {
+            let Turnout { with_code, without_code, .. } = *turnout;
+            let all = with_code + without_code;
+            match with_code {
+                0 => Some(format!("no code of `{subject}` was judged")),
+                _ => (with_code * LEAST_WITH_CODE < all).then(|| {
+                    format!("`{subject}` gave code for only {with_code} of {all} cases, since known bugs end the others")
+                }),
+            }
+        };
+        self.subjects.iter().filter_map(complaint).collect()
     }
 
     pub fn absorb(&mut self, other: Self) {

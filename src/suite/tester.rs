@@ -5,8 +5,8 @@ use crate::fixture::{self, Folder, Recorded};
 use crate::generate::{Generator, Recipe};
 use crate::harness::{Case, Harness, Population, Rig, Verdict};
 use crate::minimize::{Failing, with_explicit_points};
-use crate::report::explain_failure;
-use crate::soak::{Attribution, Group, Investigation, Tally, attribute};
+use crate::report::{explain_failure, idle_text};
+use crate::soak::{Attribution, Group, Investigation, Tally, attribute, settle};
 use std::cell::RefCell;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -28,7 +28,9 @@ impl Suite {
     /// ```
     pub fn tester(&self) -> Result<Tester, Report> {
         let population = self.population().map_err(Report)?;
-        let known = self.known_outcome(&population).map_err(Report)?.groups;
+        let outcome = self.known_outcome(&population).map_err(Report)?;
+        eprint!("{}", idle_text(&outcome));
+        let known = outcome.groups;
 
         let harness = Harness::new(Arc::new(self.subjects.clone()));
         Ok(Tester {
@@ -79,8 +81,9 @@ impl Tester {
             return None;
         }
         let reasons = || Vec::from_iter(self.tally.skipped.keys().cloned()).join("; ");
-        let complaint = self.tally.too_many_skipped(self.max_skipped).pop();
-        complaint.map(|complaint| Report(format!("{complaint}: {}", reasons())))
+        let skips = self.tally.too_many_skipped(self.max_skipped).pop();
+        let skips = skips.map(|complaint| format!("{complaint}: {}", reasons()));
+        skips.or_else(|| self.tally.untested().pop()).map(Report)
     }
 
     fn judge(&mut self, recipe: &Recipe) -> Result<Tested, Report> {
@@ -107,16 +110,20 @@ impl Tester {
         };
         self.tally.count(&self.case, Some(&failure), &self.harness.exercised());
         let failing = Failing { case: self.case.clone(), failure };
-        let Attribution::New(new) = attribute(failing, &self.known, &mut self.harness) else {
-            return Ok(Tested::Skipped);
+        let attribution = attribute(failing.clone(), &self.known, &mut self.harness);
+        let new = match &attribution {
+            Attribution::New(rest) => (**rest).clone(),
+            _ => failing,
         };
         // As in a soak, a failure may show that it is a known one only once it is small.
-        let never = false.into();
-        let investigation = Investigation { groups: &self.known, ..Investigation::new(&never) };
-        if !self.known.is_empty() && investigation.run(&new, &mut self.harness).is_err() {
+        let (never, is_anything_known) = (false.into(), !self.known.is_empty());
+        let investigate = |groups: &[Group], failing: &Failing| {
+            Investigation { groups, ..Investigation::new(&never) }.run(failing, &mut self.harness)
+        };
+        if is_anything_known && settle(attribution, &mut self.known, investigate).is_err() {
             return Ok(Tested::Skipped);
         }
-
+        let new = Failing { case: with_explicit_points(&new.case), ..new };
         let explanation = explain_failure(&mut self.harness, &new.case, &new.failure).render(false);
         let text = fixture::print(&new.case, Some(&Recorded::new(new.failure)), None);
         Err(Report(format!("{}\n{explanation}", self.failed.insert(text))))

@@ -71,3 +71,18 @@ fn the_guilty_write_is_shown_however_far_it_is_from_the_read() {
     let code = format!("@main(R0) {{ {padding} R0 = mix; print R0; {padding} print R0; }}");
     assert_eq!(blame(&program, &code).0, "R0 = mix;");
 }
+
+#[test]
+fn a_right_swap_through_a_register_is_no_broken_cycle() {
+    let program = "@main(a) { b = mix; c = mix; mix a; b, c = id c b; mix a; }";
+    let code = "@main(R0) { S0 = ST R0; S2 = ST R0; R1 = mix; S2 = ST R1; R1 = mix; S4 = ST R1; mix R0; \
+        R0 = LD S2; S6 = ST R0; R0 = LD S4; S2 = ST R0; R0 = LD S6; S4 = ST R0; mix R0; }";
+    assert_eq!(blame(program, code), ("R0 = LD S2;".into(), "overwritten-by-move".into()));
+}
+
+#[test]
+fn a_wrong_constant_is_guilty_although_the_register_had_lost_the_value_before() {
+    let program = "@main { a = const 7; b = mix; print b; mix a; }";
+    let code = "@main() { R0 = const 7; R0 = mix; print R0; R0 = REMAT 8; mix R0; }";
+    assert_eq!(blame(program, code), ("R0 = REMAT 8;".into(), "wrong-constant".into()));
+}

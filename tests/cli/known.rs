@@ -90,3 +90,12 @@ fn runs_that_share_a_folder_leave_only_small_fixtures() {
     assert!(!files.is_empty());
     assert!(files.iter().all(|file| scratch.read(file.path()).contains("# needs: ")), "{files:?}");
 }
+
+#[test]
+fn a_rare_sign_that_keeps_coming_is_a_second_bug() {
+    let soak = "--fault reassigned-constant --seed 1 --first --cases";
+    knowing("reassigned-constant", &format!("{soak} 1000")).exits(0);
+    let both = format!("{soak} 20000 --fault constant-truncated");
+    let report = knowing("reassigned-constant", &both).exits(1).json();
+    assert!(report["findings"][0]["signs"].to_string().contains("wide-constant"), "{report}");
+}

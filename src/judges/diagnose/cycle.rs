@@ -3,6 +3,8 @@
 //! Values are named by where they were when the run of moves began, so that a cycle shows even if
 //! some of its values are equal, or undefined.
 
+use super::purpose::serves_a_use;
+use crate::judges::check::Claim;
 use crate::judges::forced::{Effect, History, Write};
 use crate::target::Loc;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -11,7 +13,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 struct Exchange {
     new: Loc,
     old: Loc,
-    from: Loc,
+    write: Write,
 }
 
 /// The moves of a run, from `first` on.
@@ -24,24 +26,33 @@ fn exchanges(first: Write, history: &History) -> Vec<Exchange> {
         let Effect::Move { from } = write.effect else { continue };
         let new = held.get(&from).copied().unwrap_or(from);
         let old = held.insert(write.loc, new).unwrap_or(write.loc);
-        exchanges.extend((write.time >= first.time).then_some(Exchange { new, old, from }));
+        exchanges.extend((write.time >= first.time).then_some(Exchange {
+            new,
+            old,
+            write: *write,
+        }));
     }
     exchanges
 }
 
-/// The number of values that take each other's places, if a later move reads what `first`
-/// overwrote, and what that move overwrites leads round to what `first` wrote.
-pub fn cycle_broken_by(first: Write, history: &History) -> Option<usize> {
+/// The number of values that take each other's places, if a later move reads what `first` wrote and
+/// wanted something else, and what that move overwrites leads round to what `first` wrote.
+pub fn cycle_broken_by(first: Write, claim: Claim, history: &History) -> Option<usize> {
     matches!(first.effect, Effect::Move { .. }).then_some(())?;
     let exchanges = exchanges(first, history);
-    let mut displaced = FxHashMap::<Loc, Vec<Loc>>::default();
-    let mut lengths = exchanges.iter().filter_map(|exchange| {
-        let reads_it = exchange.from == first.loc && exchange.new == exchanges[0].new;
-        let length = reads_it.then(|| distance(exchange.old, exchanges[0].new, &displaced));
-        displaced.entry(exchange.new).or_default().push(exchange.old);
-        length.flatten()
-    });
-    lengths.next().map(|steps| steps + 2)
+    let (own, later) = exchanges.split_first()?;
+    let mut displaced = FxHashMap::from_iter([(own.new, vec![own.old])]);
+    for &Exchange { new, old, write } in later.iter().take_while(|it| it.write.loc != first.loc) {
+        if write.effect == (Effect::Move { from: first.loc })
+            && let Some(steps) = distance(old, own.new, &displaced)
+            // A store and a reload of one value look like a swap.
+&& !(steps == 0 && first.loc.is_slot() && serves_a_use(claim, history, write))
+        {
+            return Some(steps + 2);
+        }
+        displaced.entry(new).or_default().push(old);
+    }
+    None
 }
 
 /// How many times one value displaces the next, from `start` to `goal`.

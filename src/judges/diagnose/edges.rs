@@ -46,7 +46,10 @@ impl Edges<'_> {
 
     /// An edge whose target gets the value over another edge, where this one does not bring it.
     pub fn at_a_join(&mut self) -> Option<MissingCopy> {
-        self.last_copies().into_iter().find(|&copy| self.another_edge_delivers(copy))
+        let targets = &self.claim.code.targets;
+        let is_join = |block: u32| targets.iter().filter(|&&to| to == block).nth(1).is_some();
+        let mut joins = self.last_copies().into_iter().filter(|copy| is_join(copy.edge.code_to));
+        joins.find(|&copy| self.another_edge_delivers(copy))
     }
 
     /// The last edge at which the value is still somewhere.

@@ -60,6 +60,8 @@ pub struct Diagnosis {
     pub losses: Vec<Destruction>,
     /// The write that made the wrong value, unless it is what the function started with.
     pub source: Option<Write>,
+    /// Whether another way into a block of the path brings the value where this one does not.
+    pub differs_at_a_join: bool,
     /// Whether a slot lost the value, or was read although the value never came there.
     pub went_wrong_in_a_slot: bool,
     /// Whether the value found is neither poison nor an earlier one of the variable that was defined.
@@ -89,12 +91,17 @@ pub fn diagnose(
     let since = direct.map_or(0, |direct| direct.write.time);
     let edges = &mut Edges { claim, trail, checker, since };
     let ((cause, culprit), destruction) = match direct {
+        Some(direct) if let Some(load) = inquiry.pointless_constant() => {
+            ((Cause::WrongConstant, Culprit::Write(load)), Some(direct))
+        }
         Some(direct) => {
             let missing = inquiry.missing_restore(direct.write, edges);
             (missing.unwrap_or_else(|| inquiry.blame(direct)), Some(direct))
         }
         None => inquiry.never_arrived(edges),
     };
+    edges.since = 0;
+    let differs_at_a_join = edges.at_a_join().is_some();
     let had_it = |name: &Assignment| {
         history.assignments_before(name.var, name.time).iter().any(|it| it.token == reading.found)
     };
@@ -114,6 +121,7 @@ pub fn diagnose(
             .collect(),
         source: trail.root().filled_by,
         went_wrong_in_a_slot,
+        differs_at_a_join,
         is_of_another_variable: reading.found != Token::Nothing
             && !trail.names.last().is_some_and(had_it),
         filled_by: trail.carriers[0].filled_by,
@@ -149,6 +157,14 @@ impl<'a> Inquiry<'a> {
         loc.is_slot() && self.claim.storage == Storage::Machine
     }
 
+    /// A constant that the allocator loads for no other use was meant to be this value, whatever had
+    /// become of the value before.
+    fn pointless_constant(&self) -> Option<Write> {
+        let load = self.trail.carriers[self.innocent].filled_by?;
+        let is_added = matches!(self.claim.code.steps[load.step], Step::Edit(Edit::Const { .. }));
+        (is_added && !serves_a_use(self.claim, self.trail.history, load)).then_some(load)
+    }
+
     /// A cycle that is lowered wrongly is guilty even if the value that it moves is never read.
     fn broken_cycle(&self) -> Option<Destruction> {
         (0..self.innocent)
@@ -163,7 +179,7 @@ impl<'a> Inquiry<'a> {
         let write = self.trail.loss(&self.trail.carriers[position])?;
         let is_edit = matches!(steps[write.step], Step::Edit(_));
         let is_later_in_run = |it: &Write| is_edit && it.run == write.run && it.time > write.time;
-        let cycle = is_edit.then(|| cycle_broken_by(write, history)).flatten();
+        let cycle = is_edit.then(|| cycle_broken_by(write, self.claim, history)).flatten();
         let handed_on = self.trail.carriers[..position].last().and_then(|next| next.filled_by);
         // An instruction empties the location of a result before it fills it.
         let mut writes = history.writes[&write.loc].iter().skip_while(|it| it.time < write.time);
@@ -247,6 +263,12 @@ impl<'a> Inquiry<'a> {
         }
         if let Some(load) = has_no_purpose.filter(|write| write.effect == Effect::Constant) {
             return ((Cause::WrongConstant, Culprit::Write(load)), None);
+        }
+        // With the value safe in another slot, it is not a store that is missing.
+        let latest_loss = (0..self.innocent).find_map(|at| self.destruction(at));
+        let is_stored = trail.holders(trail.history.now).any(|loc| self.is_slot(loc));
+        if let Some(loss) = latest_loss.filter(|_| is_stored) {
+            return (self.blame(loss), Some(loss));
         }
         let awaited_in = trail.carrier_at(trail.birth() + 1);
         let slot = trail.carriers[..=self.innocent].iter().rfind(|it| self.is_slot(it.loc));

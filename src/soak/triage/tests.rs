@@ -1,6 +1,6 @@
 //! Soaks of subjects whose bugs are exactly known.
 
-use super::{Attribution, attribute};
+use super::{Attribution, Investigation, attribute};
 use crate::fault::Faults;
 use crate::features::Feature::{self, *};
 use crate::features::Features;
@@ -10,7 +10,7 @@ use crate::harness::{Case, Choices, Exercised, Failure, Rig, Split, Verdict};
 use crate::judges::Cause::{self, MissingMove, Refusal};
 use crate::minimize::{Failing, Signature};
 use crate::soak::plan::Soak;
-use crate::soak::{Group, Hooks, Outcome, replay_known};
+use crate::soak::{Breakdown, Group, Hooks, Outcome, replay_known};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 
@@ -180,4 +180,68 @@ fn deaths_differ_by_their_kind_of_error_and_not_by_its_details() {
     };
     assert!(death("KeyError: 3").is_like(&death("KeyError: 'add'")));
     assert!(!death("KeyError: 3").is_like(&death("IndexError: list index out of range")));
+}
+
+/// Stands for a bug that takes only size.
+struct Crowded(Buggy);
+
+impl Rig for Crowded {
+    fn judge(&mut self, case: &Case) -> Verdict {
+        match case.program.functions.iter().any(|function| function.inst_count() > 60) {
+            true => Failure::new(Refusal, "no").into(),
+            false => self.0.judge(case),
+        }
+    }
+
+    fn exercised(&self) -> Exercised {
+        Exercised::default()
+    }
+
+    fn failing_code(&mut self, _: &Case) -> Option<String> {
+        unreachable!("a refusal has no code")
+    }
+
+    fn restart(&mut self) {}
+}
+
+#[test]
+fn a_known_refusal_that_needs_no_feature_hides_none_that_does() {
+    let run = |bugs, groups| {
+        let rig = &|| Box::new(Crowded(Buggy { bugs, judged: Arc::default() })) as Box<dyn Rig>;
+        let hooks = Hooks { rig, progress: &|_| {}, interrupt: &AtomicBool::new(false) };
+        let soak = Soak { cases: Some(400), ..soak() };
+        soak.run(Outcome { groups, ..Outcome::default() }, &hooks).expect("it runs")
+    };
+    let first = run(&[], Vec::new());
+    assert!(first.breakdown.is_none());
+    assert_eq!(leaves(&first), [Features::NONE]);
+    let known = first.findings().map(|group| Group { is_known: true, ..group.clone() }).collect();
+    assert_eq!(leaves(&run(&[FREQUENT], known)), [Loops.into()]);
+}
+
+#[test]
+fn a_known_bug_that_ends_nearly_every_case_is_no_pass() {
+    let (folder, bugs): (_, &[Bug]) = (tempfile::tempdir().unwrap(), &[(&[], Refusal, "no")]);
+    let short = |soak| Soak { cases: Some(20), ..soak };
+    run(short(saving_in(&folder)), bugs, Vec::new());
+    let (mut outcome, _) = run(short(soak()), bugs, known_in(&folder, bugs));
+    outcome.tally.subjects.values_mut().for_each(|turnout| turnout.with_code = 1);
+    assert!(outcome.shortfalls(0.1)[0].contains("gave code for only 1 of 21"));
+}
+
+#[test]
+fn a_panic_of_our_own_is_no_finding() {
+    let interrupt = &AtomicBool::new(false);
+    let hooks = Hooks { rig: &|| panic!("on purpose"), progress: &|_| {}, interrupt };
+    let outcome = soak().run(Outcome::default(), &hooks).expect("it runs");
+    assert!(matches!(outcome.breakdown, Some(Breakdown::Bug { .. })) && outcome.groups.is_empty());
+}
+
+#[test]
+fn an_interrupted_look_records_no_signature() {
+    let rig = &mut Buggy { bugs: &[(&[], Refusal, "no")], judged: Arc::default() };
+    let case = crate::minimize::with_explicit_points(&soak().case(0));
+    let failing = Failing { failure: rig.judge(&case).failure().unwrap(), case };
+    let group = Investigation::new(&AtomicBool::new(true)).run(&failing, rig).unwrap();
+    assert!(group.signature.is_none() && !group.fixture.contains("# needs"));
 }
