@@ -1,0 +1,199 @@
+//! Replays the path to a failure, to name its blocks and the guilty write.
+
+use crate::answer::{Culprit, Error, Fault, Limit, Path, Side, Unsupported, Write, Wrong};
+use crate::function::{Detail, Kind, Role};
+use crate::location::Location;
+use crate::needs::{Asker, ENTRY, Need, Reason, Unmet};
+use crate::prover::{Failure, Prover};
+use crate::state::{State, Value};
+use crate::survey::Job;
+use crate::walk::{Flaw, Halt, Point, Read, Walker, Watcher};
+use alloc::boxed::Box;
+use alloc::collections::BTreeSet;
+use alloc::vec::Vec;
+
+#[cold]
+pub fn explain(job: &Job, prover: &mut Prover, failure: Failure) -> Error {
+    let wrong = match failure {
+        Failure::Flaw(flaw, turn) => explain_flaw(job, prover, *flaw, turn),
+        Failure::Broken(reason) => explain_value(job, prover, reason),
+        Failure::Limit(limit) => Err(limit),
+    };
+    wrong.map_or_else(|limit| Unsupported::Limit(limit).into(), |it| Error::Wrong(Box::new(it)))
+}
+
+#[derive(Default)]
+struct Recorder {
+    path: Path,
+    /// The position and the operand of the use that is wanted.
+    wanted: Option<(u32, u32)>,
+    /// The lanes of its last read, and the numbers of changes and of blocks until then.
+    lanes: Vec<Read>,
+    changes: usize,
+    blocks: usize,
+}
+
+impl Watcher for Recorder {
+    fn read(&mut self, _: &Job, state: &mut State, read: Read) {
+        if self.wanted == Some((read.at.1, read.operand)) {
+            self.lanes.truncate(read.lane.into());
+            self.lanes.push(read);
+            (self.changes, self.blocks) = (state.changes.len(), self.path.blocks.len());
+        }
+    }
+
+    fn enter(&mut self, block: u32) {
+        self.path.blocks.push(block);
+    }
+}
+
+/// Adds the turns up to this one: from the entry, or else from the start of its region.
+fn add_turns(prover: &Prover, mut turn: u32, from_entry: bool, turns: &mut Vec<Option<u32>>) {
+    let first = turns.len();
+    // The first turn only begins the function.
+    while turn != 0 {
+        let it = prover.turns[turn as usize];
+        turns.push(it.choice);
+        turn = if from_entry || it.choice.is_some() { it.previous } else { 0 };
+    }
+    turns[first..].reverse();
+}
+
+/// Runs from the entry through the turns, and on to the next halt or flaw. Nothing is forgotten at
+/// a join, so all values are in terms of the entry.
+fn replay(
+    job: &Job,
+    walker: &mut Walker,
+    turns: &[Option<u32>],
+    recorder: &mut Recorder,
+) -> Result<(), Limit> {
+    walker.state.reset(2 * job.cells);
+    let mut halt = walker.run(job, Point(0, 0), recorder);
+    for &turn in turns {
+        let start = match (halt, turn) {
+            (Ok(Halt::Join(join)), None) => Ok(Walker::cross(job, join, recorder)),
+            (Ok(Halt::Branch(branch, edges)), Some(choice)) => {
+                recorder.path.choices.push((choice < edges).then_some(choice));
+                walker.choose(job, branch, choice, recorder)
+            }
+            _ => unreachable!("the prover took these turns at these halts"),
+        };
+        halt = start.and_then(|start| walker.run(job, start, recorder));
+        walker.state.afford(job.limits, recorder.path.blocks.len())?;
+    }
+    Ok(())
+}
+
+fn explain_flaw(job: &Job, prover: &mut Prover, flaw: Flaw, turn: u32) -> Result<Wrong, Limit> {
+    let (mut turns, mut recorder) = (Vec::new(), Recorder::default());
+    add_turns(prover, turn, true, &mut turns);
+    replay(job, &mut prover.walker, &turns, &mut recorder)?;
+    let at = job.site(Side::After, flaw.0);
+    if at.kind == Kind::Block {
+        recorder.enter(at.block);
+    }
+    Ok(Wrong { at, fault: flaw.1, path: recorder.path })
+}
+
+fn explain_value(job: &Job, prover: &mut Prover, mut reason: Reason) -> Result<Wrong, Limit> {
+    let mut turns = Vec::new();
+    add_turns(prover, reason.turn, true, &mut turns);
+    let (at, operand) = loop {
+        match reason.asker {
+            Asker::Use { at, operand } => break (at, operand),
+            Asker::Need(number) => reason = prover.needs.records[number as usize].reason,
+        }
+        add_turns(prover, reason.turn, false, &mut turns);
+        if turns.len() as u64 > job.limits.records {
+            return Err(Limit::Records(job.limits.records));
+        }
+    };
+    let mut recorder = Recorder { wanted: Some((at, operand)), ..Recorder::default() };
+    replay(job, &mut prover.walker, &turns, &mut recorder)?;
+    recorder.path.blocks.truncate(recorder.blocks);
+    for read in recorder.lanes {
+        if !is_right(job, prover, read.found, read.expected)? {
+            let location = job.after().view(at).operands[operand as usize].location;
+            let variable = job.before().view(read.at.0).operands[operand as usize].location;
+            let cell = job.cell(Side::After, location, read.lane);
+            let culprit = find_culprit(job, prover, cell, read.expected, recorder.changes)?;
+            let fault = Fault::Value { operand, lane: read.lane, location, variable, culprit };
+            return Ok(Wrong { at: job.site(Side::After, at), fault, path: recorder.path });
+        }
+    }
+    unreachable!("a need breaks only if its use is wrong on its path")
+}
+
+/// Compares two values of a replay.
+fn is_right(job: &Job, prover: &mut Prover, found: Value, expected: Value) -> Result<bool, Limit> {
+    // A pair of terms that is known would be passed over, although it may have been wrong.
+    prover.needs.clear();
+    let reason = Reason { turn: 0, asker: Asker::Need(0) };
+    let need = Need { region: ENTRY, found, expected };
+    match prover.needs.raise(job, &mut prover.walker.state, need, reason) {
+        Ok(()) => Ok(true),
+        Err(Unmet::Broken(_)) => Ok(false),
+        Err(Unmet::Limit(limit)) => Err(limit),
+    }
+}
+
+/// Goes back over the first `changes`, and through the moves that filled the cell, to where the
+/// expected value was last overwritten.
+fn find_culprit(
+    job: &Job,
+    prover: &mut Prover,
+    cell: u32,
+    expected: Value,
+    changes: usize,
+) -> Result<Culprit, Limit> {
+    let (mut watched, mut followed, mut last) = (BTreeSet::from([cell]), Some(cell), None);
+    // A source is watched only once its whole statement is behind us, since a swap writes it too.
+    let mut source: Option<(u32, u32)> = None;
+    for position in (0..changes).rev() {
+        let change = prover.walker.state.changes[position];
+        if let Some((_, cell)) = source.take_if(|&mut (by, _)| by != change.by) {
+            watched.insert(cell);
+            followed = Some(cell);
+        }
+        if !watched.contains(&change.cell) {
+            continue;
+        }
+        if is_right(job, prover, change.old, expected)? {
+            return Ok(Culprit::Overwrote(describe_write(job, change.by, change.cell)));
+        }
+        if followed.take_if(|cell| *cell == change.cell).is_some() {
+            last = last.or(Some(change));
+            let moved = move_into(job, change.by, change.cell);
+            source = moved.map(|(from, lane)| (change.by, job.cell(Side::After, from, lane)));
+        }
+    }
+    Ok(last.map_or(Culprit::Unwritten, |it| Culprit::Wrote(describe_write(job, it.by, it.cell))))
+}
+
+fn lane_of(job: &Job, location: Location, cell: u32) -> Option<u16> {
+    (0..location.lanes).rfind(|&lane| job.cell(Side::After, location, lane) == cell)
+}
+
+/// The source and the lane that a statement moves into a cell.
+fn move_into(job: &Job, at: u32, cell: u32) -> Option<(Location, u16)> {
+    let moves = job.after().view(at).operands.chunks(2).filter(|it| it[0].role == Role::Target);
+    moves.into_iter().find_map(|it| Some((it[1].location, lane_of(job, it[0].location, cell)?)))
+}
+
+fn describe_write(job: &Job, at: u32, cell: u32) -> Write {
+    let view = job.after().view(at);
+    let results = view.operands.iter().filter(|it| it.role.is_written()).map(|it| it.location);
+    // A clobber may be stated before allocation alone, and any that has the cell names it well.
+    let inherited = job.before().all_details.iter().filter_map(|&detail| match detail {
+        Detail::EarlyClobber(location) | Detail::LateClobber(location) => Some(location),
+        _ => None,
+    });
+    let mut written =
+        results.chain(view.details.iter().filter_map(|it| it.location())).chain(inherited);
+    let location = written.find(|&location| lane_of(job, location, cell).is_some());
+    Write {
+        at: job.site(Side::After, at),
+        location: location.expect("a statement writes only what it names"),
+        source: move_into(job, at, cell).map(|(source, _)| source),
+    }
+}

@@ -1,0 +1,105 @@
+#![doc = include_str!("../README.md")]
+#![no_std]
+
+// Each module imports only from those above it in this list.
+//
+// | Module | Job |
+// |---|---|
+// | `table` | A hash set that numbers its entries |
+// | `location`, `machine`, `function` | What the caller states |
+// | `answer`, `names` | What the caller gets, and how it prints |
+// | `survey` | Refuses malformed input, and numbers cells and blocks |
+// | `state` | Symbolic values, and the cells that hold them |
+// | `constraints` | What can be judged without following a value |
+// | `walk` | **The transfer rules:** runs both sides forwards, in step |
+// | `needs` | Compares two values |
+// | `prover` | Walks each region once, and carries needs back across joins |
+// | `explain` | Replays a wrong path to find the guilty write |
+
+extern crate alloc;
+
+mod answer;
+mod constraints;
+mod explain;
+mod function;
+mod location;
+mod machine;
+mod names;
+mod needs;
+mod prover;
+#[cfg(feature = "regalloc2")]
+pub mod regalloc2;
+mod state;
+mod survey;
+mod table;
+mod walk;
+
+pub use answer::{
+    Culprit, Defect, Error, Fault, Limit, Limits, Path, Side, Site, Unsupported, Write, Wrong,
+};
+pub use function::{Builder, Function, Kind};
+pub use location::{Location, Space};
+pub use machine::{Choices, Machine};
+pub use names::Names;
+pub use survey::Question;
+
+use prover::{Failure, Prover};
+use survey::Survey;
+
+/// Proves that `after` does what `before` does on every path.
+///
+/// To check many functions, keep a [`Checker`].
+pub fn check(machine: &Machine, before: &Function, after: &Function) -> Result<(), Error> {
+    Checker::new().check(machine, before, after)
+}
+
+/// The buffers of a proof. Once they have grown, a proof that succeeds allocates nothing.
+#[derive(Default)]
+pub struct Checker {
+    limits: Limits,
+    survey: Survey,
+    prover: Prover,
+}
+
+impl Checker {
+    /// A checker with the default [`Limits`].
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// A checker that gives up sooner, or later.
+    pub fn with_limits(limits: Limits) -> Self {
+        Self { limits, ..Self::default() }
+    }
+
+    /// Proves that `after` does what `before` does on every path.
+    ///
+    /// If there are several faults, one that shows without following values is reported first.
+    pub fn check(
+        &mut self,
+        machine: &Machine,
+        before: &Function,
+        after: &Function,
+    ) -> Result<(), Error> {
+        let job = self.survey.take(machine, [before, after], None, self.limits)?;
+        self.prover.prove(&job).map_err(|failure| explain::explain(&job, &mut self.prover, failure))
+    }
+
+    /// Answers a [`Question`] about one location, whatever the function's own uses read.
+    ///
+    /// Any fault but a wrong value is still an error. Each question costs about as much as a proof.
+    pub fn holds(
+        &mut self,
+        machine: &Machine,
+        before: &Function,
+        after: &Function,
+        question: Question,
+    ) -> Result<bool, Error> {
+        let job = self.survey.take(machine, [before, after], Some(question), self.limits)?;
+        match self.prover.prove(&job) {
+            Ok(()) => Ok(true),
+            Err(Failure::Broken(_)) => Ok(false),
+            Err(failure) => Err(explain::explain(&job, &mut self.prover, failure)),
+        }
+    }
+}

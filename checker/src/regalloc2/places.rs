@@ -1,0 +1,93 @@
+//! Where regalloc2 may put an operand, and between which places it may move a value.
+
+use ::regalloc2::{
+    Allocation, Edit, Function, Inst, MachineEnv, Operand, OperandConstraint, Output, PReg, PRegSet,
+    RegClass,
+};
+use core::cell::OnceCell;
+
+pub struct Places<'a, F: ?Sized> {
+    function: &'a F,
+    allocatable: PRegSet,
+    fixed_stack: PRegSet,
+    /// The registers that some vreg is fixed to. It is seldom asked for.
+    fixed: OnceCell<PRegSet>,
+    pub scratch: PRegSet,
+    /// All that the output names. No other register can hold a value, so its clobbers are idle.
+    pub named: PRegSet,
+}
+
+impl<'a, F: Function + ?Sized> Places<'a, F> {
+    pub fn new(function: &'a F, env: &MachineEnv, output: &Output) -> Self {
+        let mut is_named = [false; PReg::NUM_INDEX];
+        let ends = output.edits.iter().flat_map(|&(_, Edit::Move { from, to })| [from, to]);
+        let registers = output.allocs.iter().copied().chain(ends).filter_map(Allocation::as_reg);
+        registers.for_each(|register| is_named[register.index()] = true);
+        Self {
+            function,
+            allocatable: env.into(),
+            fixed_stack: env.fixed_stack_slots.iter().copied().collect(),
+            fixed: OnceCell::new(),
+            scratch: env.scratch_by_class.into_iter().flatten().collect(),
+            named: (0..PReg::NUM_INDEX).filter(|&it| is_named[it]).map(PReg::from_index).collect(),
+        }
+    }
+
+    /// `all` are the allocations of the operand's instruction.
+    #[inline]
+    pub fn permits(&self, operand: Operand, allocation: Allocation, all: &[Allocation]) -> bool {
+        let Some(register) = allocation.as_reg() else {
+            let takes_slot =
+                matches!(operand.constraint(), OperandConstraint::Any | OperandConstraint::Stack);
+            return takes_slot && allocation.is_stack();
+        };
+        let is_in_class = register.index() >> PReg::MAX_BITS == operand.class() as usize;
+        is_in_class
+            && match operand.constraint() {
+                OperandConstraint::Reg => self.is_register(register),
+                OperandConstraint::FixedReg(fixed) => register == fixed,
+                OperandConstraint::Stack => self.fixed_stack.contains(register),
+                OperandConstraint::Limit(end) => {
+                    register.hw_enc() < end && self.is_register(register)
+                }
+                OperandConstraint::Any => {
+                    self.fixed_stack.contains(register) || self.is_register(register)
+                }
+                OperandConstraint::Reuse(input) => all.get(input) == Some(&allocation),
+            }
+    }
+
+    /// The class of a move, if it is one that an edit may be.
+    #[inline]
+    pub fn class_of_move(&self, from: Allocation, to: Allocation) -> Option<RegClass> {
+        let is_real = |it: PReg| self.scratch.contains(it) || self.is_register(it);
+        let (register, other) = match from.as_reg().filter(|&it| is_real(it)) {
+            Some(register) => (register, to),
+            None => (to.as_reg().filter(|&it| is_real(it))?, from),
+        };
+        let fits = other.as_reg().map_or(other.is_stack(), |it| {
+            (self.fixed_stack.contains(it) || is_real(it)) && it.class() == register.class()
+        });
+        fits.then(|| register.class())
+    }
+
+    /// A vreg that is fixed to a register outside the allocatable ones may stay there for its other
+    /// operands, and has to be moved there.
+    #[inline]
+    fn is_register(&self, register: PReg) -> bool {
+        self.allocatable.contains(register)
+            || (!self.fixed_stack.contains(register)
+                && self.fixed.get_or_init(|| self.find_fixed()).contains(register))
+    }
+
+    #[cold]
+    fn find_fixed(&self) -> PRegSet {
+        let insts = (0..self.function.num_insts()).map(Inst::new);
+        let operands = insts.flat_map(|inst| self.function.inst_operands(inst));
+        let fixed = |operand: &Operand| match operand.constraint() {
+            OperandConstraint::FixedReg(register) => Some(register),
+            _ => None,
+        };
+        operands.filter(|it| it.as_fixed_nonallocatable().is_none()).filter_map(fixed).collect()
+    }
+}

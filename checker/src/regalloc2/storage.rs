@@ -1,0 +1,135 @@
+//! Gives cells to regalloc2's registers, slots and vregs.
+//!
+//! A value has one lane for each logical slot that its class takes, in a register too. Cells are
+//! handed out at the first mention, because a client need not know the size of a class that it
+//! never uses.
+
+use crate::table::refill;
+use crate::{Location, Space};
+use ::regalloc2::{Allocation, Function, Inst, Output, PReg, RegClass, VReg};
+use alloc::format;
+use alloc::string::{String, ToString};
+use alloc::vec::Vec;
+
+const UNSEEN: u32 = u32::MAX;
+const REGISTERS_IN_CLASS: u32 = PReg::MAX as u32 + 1;
+
+#[derive(Clone, Copy)]
+struct Variable {
+    first_cell: u32,
+    class: RegClass,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Class {
+    first_cell: u32,
+    /// Zero until the class is mentioned.
+    lanes: u16,
+}
+
+#[derive(Default)]
+pub struct Storage {
+    classes: [Class; 3],
+    variables: Vec<Variable>,
+    register_cells: u32,
+    variable_cells: u32,
+    has_slots: bool,
+    names_last_slot: bool,
+}
+
+impl Storage {
+    pub fn reset<F: Function + ?Sized>(&mut self, function: &F, output: &Output) {
+        let unseen = Variable { first_cell: UNSEEN, class: RegClass::Int };
+        refill(&mut self.variables, function.num_vregs(), unseen);
+        (self.classes, self.register_cells, self.variable_cells) = Default::default();
+        self.has_slots = output.num_spillslots > 0;
+        self.names_last_slot = function.multi_spillslot_named_by_last_slot();
+    }
+
+    /// Must come before any other mention of the class. Fails if its size is no power of two.
+    #[inline]
+    pub fn open<F: Function + ?Sized>(&mut self, function: &F, class: RegClass) -> Option<()> {
+        if self.classes[class as usize].lanes == 0 {
+            let size = if self.has_slots { function.spillslot_size(class) } else { 1 };
+            let lanes = u16::try_from(size).ok().filter(|lanes| lanes.is_power_of_two())?;
+            self.classes[class as usize] = Class { first_cell: self.register_cells, lanes };
+            self.register_cells += REGISTERS_IN_CLASS * u32::from(lanes);
+        }
+        Some(())
+    }
+
+    /// Fails if the vreg is beyond their number, or had another class.
+    #[inline]
+    pub fn variable(&mut self, vreg: VReg) -> Option<Location> {
+        let (class, variable) = (vreg.class(), self.variables.get_mut(vreg.vreg())?);
+        let lanes = self.classes[class as usize].lanes;
+        if variable.first_cell == UNSEEN {
+            *variable = Variable { first_cell: self.variable_cells, class };
+            self.variable_cells = self.variable_cells.checked_add(lanes.into())?;
+        }
+        (variable.class == class).then_some(Location::variable(variable.first_cell, lanes))
+    }
+
+    /// This register and the next ones of its class. They have no cells if that is not open.
+    #[inline]
+    pub fn registers(&self, first: PReg, count: u16) -> Location {
+        let Class { first_cell, lanes } = self.classes[first.class() as usize];
+        Location::register(first_cell + first.hw_enc() as u32 * u32::from(lanes), lanes * count)
+    }
+
+    /// The most registers of the class that one location can hold.
+    pub fn longest_run(&self, class: RegClass) -> u16 {
+        u16::MAX / self.classes[class as usize].lanes.max(1)
+    }
+
+    /// Where a value of this class is, in a register of that class or in a slot.
+    #[inline]
+    pub fn place(&self, allocation: Allocation, class: RegClass) -> Location {
+        if let Some(register) = allocation.as_reg() {
+            return self.registers(register, 1);
+        }
+        let (index, lanes) = (allocation.index() as u32, self.classes[class as usize].lanes);
+        let slot = Location::slot(index, lanes, lanes.into());
+        if !self.names_last_slot {
+            return slot;
+        }
+        match (index + 1).checked_sub(lanes.into()) {
+            Some(first) => Location::slot(first, lanes, lanes.into()),
+            // It would begin below the frame.
+            None => Location { first: 0, is_misaligned: true, ..slot },
+        }
+    }
+
+    /// The way back, in regalloc2's own spelling.
+    pub fn name(&self, location: Location) -> String {
+        let (first, last) = (location.first, location.first + u32::from(location.lanes) - 1);
+        let name = match location.space {
+            Space::Slot => {
+                let index = if self.names_last_slot { last } else { first };
+                Some(format!("stack{index}"))
+            }
+            Space::Register => self.register_at(first).zip(self.register_at(last)).map(|run| {
+                if run.0 == run.1 { run.0.to_string() } else { format!("{}..={}", run.0, run.1) }
+            }),
+            _ => (self.variables.iter().position(|variable| variable.first_cell == first))
+                .map(|number| format!("v{number}")),
+        };
+        name.unwrap_or_else(|| location.to_string())
+    }
+
+    fn register_at(&self, cell: u32) -> Option<PReg> {
+        [RegClass::Int, RegClass::Float, RegClass::Vector].into_iter().find_map(|class| {
+            let Class { first_cell, lanes } = self.classes[class as usize];
+            let number = cell.checked_sub(first_cell)?.checked_div(lanes.into())?;
+            (number < REGISTERS_IN_CLASS).then(|| PReg::new(number as usize, class))
+        })
+    }
+}
+
+/// As `Output::inst_allocs`, which would panic where this fails.
+#[inline]
+pub fn allocations(output: &Output, inst: Inst) -> Option<&[Allocation]> {
+    let start = *output.inst_alloc_offsets.get(inst.index())? as usize;
+    let next = output.inst_alloc_offsets.get(inst.index() + 1);
+    output.allocs.get(start..next.map_or(output.allocs.len(), |&end| end as usize))
+}
