@@ -1,8 +1,8 @@
 //! Where regalloc2 may put an operand, and between which places it may move a value.
 
 use ::regalloc2::{
-    Allocation, Edit, Function, Inst, MachineEnv, Operand, OperandConstraint, Output, PReg, PRegSet,
-    RegClass,
+    Allocation, Edit, Function, Inst, MachineEnv, Operand, OperandConstraint, Output, PReg,
+    PRegSet, RegClass,
 };
 use core::cell::OnceCell;
 

@@ -8,8 +8,8 @@ use super::storage::{Storage, allocations};
 use crate::table::refill;
 use crate::{Builder, Error, Fault, Kind, Location};
 use ::regalloc2::{
-    Block, Edit, Function, Inst, MachineEnv, Operand, OperandConstraint, OperandKind,
-    OperandPos, Output, PReg, PRegSet, ProgPoint, RegClass, VReg,
+    Block, Edit, Function, Inst, MachineEnv, Operand, OperandConstraint, OperandKind, OperandPos,
+    Output, PReg, PRegSet, ProgPoint, RegClass, VReg,
 };
 use alloc::vec::Vec;
 
