@@ -40,6 +40,8 @@ pub struct Path {
     pub blocks: Vec<u32>,
     /// For each instruction with edges that it passes, the one taken, or `None` to go on.
     pub choices: Vec<Option<u32>>,
+    /// These are only its beginning, since all of it would be over the [`Limits`].
+    pub is_cut_short: bool,
 }
 
 /// One of the two functions.
@@ -133,6 +135,8 @@ pub enum Culprit {
     Wrote(Write),
     /// Nothing on the path writes the use's cell.
     Unwritten,
+    /// To find out would be over the [`Limits`].
+    Untraced,
 }
 
 /// A write of the function after allocation.
@@ -194,8 +198,8 @@ pub enum Limit {
     Steps(u64),
     /// See [`Limits::records`].
     Records(u64),
-    /// One side runs ahead of the other by a chain of pure instructions that is deeper than this,
-    /// counting each lane of each input. A chain that grows round a loop gets there.
+    /// One side runs ahead of the other by a chain of pure instructions that is longer than this.
+    /// A chain that grows round a loop gets there.
     Depth(u32),
 }
 
@@ -212,6 +216,9 @@ pub struct Limits {
     pub records: u64,
 }
 
+/// Leaves the two top bits of a 32-bit number free, for `Value`.
+pub(crate) const MOST_RECORDS: u64 = 1 << 28;
+
 impl Default for Limits {
     fn default() -> Self {
         Self { steps: 1 << 27, records: 1 << 22 }
@@ -220,8 +227,7 @@ impl Default for Limits {
 
 impl Limits {
     pub(crate) fn for_size(self, size: u64) -> Self {
-        // The cap leaves the two top bits of a 32-bit number free, for `Value`.
-        let records = self.records.saturating_add(16 * size).min(1 << 28);
+        let records = self.records.saturating_add(16 * size).min(MOST_RECORDS);
         Self { steps: self.steps.saturating_add(256 * size), records }
     }
 }

@@ -2,8 +2,9 @@
 
 use crate::answer::{Culprit, Error, Fault, Limit, Path, Side, Unsupported, Write, Wrong};
 use crate::function::{Detail, Kind, Role};
+use crate::graph::{ENTRY, Graph};
 use crate::location::Location;
-use crate::needs::{Asker, ENTRY, Need, Reason, Unmet};
+use crate::needs::{Asker, DEPTH, Need, Reason, Unmet};
 use crate::prover::{Failure, Prover};
 use crate::state::{State, Value};
 use crate::survey::Job;
@@ -15,7 +16,7 @@ use alloc::vec::Vec;
 #[cold]
 pub fn explain(job: &Job, prover: &mut Prover, failure: Failure) -> Error {
     let wrong = match failure {
-        Failure::Flaw(flaw, turn) => explain_flaw(job, prover, *flaw, turn),
+        Failure::Flaw(flaw, turn) => Ok(explain_flaw(job, prover, *flaw, turn)),
         Failure::Broken(reason) => explain_value(job, prover, reason),
         Failure::Limit(limit) => Err(limit),
     };
@@ -47,15 +48,15 @@ impl Watcher for Recorder {
     }
 }
 
-/// Adds the turns up to this one: from the entry, or else from the start of its region.
-fn add_turns(prover: &Prover, mut turn: u32, from_entry: bool, turns: &mut Vec<Option<u32>>) {
-    let first = turns.len();
-    // The first turn only begins the function.
-    while turn != 0 {
-        let it = prover.turns[turn as usize];
-        turns.push(it.choice);
-        turn = if from_entry || it.choice.is_some() { it.previous } else { 0 };
+/// Adds the turns from the start of a region up to this one.
+fn add_turns(graph: &Graph, region: u32, mut turn: u32, turns: &mut Vec<Option<u32>>) {
+    let (first, start) = (turns.len(), graph.regions[region as usize].turn);
+    while turn != start {
+        turns.push(graph.turns[turn as usize].choice);
+        turn = graph.turns[turn as usize].previous;
     }
+    // The entry is no join.
+    turns.extend((region != ENTRY).then_some(None));
     turns[first..].reverse();
 }
 
@@ -69,7 +70,7 @@ fn replay(
 ) -> Result<(), Limit> {
     walker.state.reset(2 * job.cells);
     let mut halt = walker.run(job, Point(0, 0), recorder);
-    for &turn in turns {
+    for (count, &turn) in (1..).zip(turns) {
         let start = match (halt, turn) {
             (Ok(Halt::Join(join)), None) => Ok(Walker::cross(job, join, recorder)),
             (Ok(Halt::Branch(branch, edges)), Some(choice)) => {
@@ -79,49 +80,77 @@ fn replay(
             _ => unreachable!("the prover took these turns at these halts"),
         };
         halt = start.and_then(|start| walker.run(job, start, recorder));
-        walker.state.afford(job.limits, recorder.path.blocks.len())?;
+        let cost = walker.state.afford(job.limits, count + recorder.path.blocks.len());
+        cost.inspect_err(|_| recorder.path.is_cut_short = true)?;
     }
     Ok(())
 }
 
-fn explain_flaw(job: &Job, prover: &mut Prover, flaw: Flaw, turn: u32) -> Result<Wrong, Limit> {
+fn explain_flaw(job: &Job, prover: &mut Prover, flaw: Flaw, turn: u32) -> Wrong {
     let (mut turns, mut recorder) = (Vec::new(), Recorder::default());
-    add_turns(prover, turn, true, &mut turns);
-    replay(job, &mut prover.walker, &turns, &mut recorder)?;
+    add_turns(&prover.graph, ENTRY, turn, &mut turns);
     let at = job.site(Side::After, flaw.0);
-    if at.kind == Kind::Block {
+    if replay(job, &mut prover.walker, &turns, &mut recorder).is_ok() && at.kind == Kind::Block {
         recorder.enter(at.block);
     }
-    Ok(Wrong { at, fault: flaw.1, path: recorder.path })
+    Wrong { at, fault: flaw.1, path: recorder.path }
 }
 
 fn explain_value(job: &Job, prover: &mut Prover, mut reason: Reason) -> Result<Wrong, Limit> {
-    let mut turns = Vec::new();
-    add_turns(prover, reason.turn, true, &mut turns);
-    let (at, operand) = loop {
-        match reason.asker {
-            Asker::Use { at, operand } => break (at, operand),
-            Asker::Need(number) => reason = prover.needs.records[number as usize].reason,
-        }
-        add_turns(prover, reason.turn, false, &mut turns);
-        if turns.len() as u64 > job.limits.records {
-            return Err(Limit::Records(job.limits.records));
+    let (mut turns, is_certain) = (Vec::new(), !prover.needs.asks_too_much);
+    add_turns(&prover.graph, ENTRY, reason.turn, &mut turns);
+    let (at, operand, lane) = loop {
+        let number = match reason.asker {
+            Asker::Use { at, operand, lane } => break (at, operand, lane),
+            Asker::Need(number) => number,
+        };
+        reason = prover.needs.reasons[number as usize];
+        // A replay of more would be over the limit.
+        if turns.len() as u64 <= job.limits.records {
+            add_turns(
+                &prover.graph,
+                prover.needs.known.get(number).region,
+                reason.turn,
+                &mut turns,
+            );
         }
     };
-    let mut recorder = Recorder { wanted: Some((at, operand)), ..Recorder::default() };
-    replay(job, &mut prover.walker, &turns, &mut recorder)?;
+    let location = job.after().view(at.1).operands[operand as usize].location;
+    let mut recorder = Recorder { wanted: Some((at.1, operand)), ..Recorder::default() };
+    let (at, lane, culprit) = match trace(job, prover, &turns, location, &mut recorder) {
+        Ok(Some((read, culprit))) => (read.at, read.lane, culprit),
+        Err(_) if is_certain => (at, lane, Culprit::Untraced),
+        Err(limit) => return Err(limit),
+        Ok(None) => {
+            debug_assert!(!is_certain, "a need breaks only if its use is wrong on its path");
+            return Err(Limit::Depth(DEPTH));
+        }
+    };
+    let variable = job.before().view(at.0).operands[operand as usize].location;
+    let fault = Fault::Value { operand, lane, location, variable, culprit };
+    Ok(Wrong { at: job.site(Side::After, at.1), fault, path: recorder.path })
+}
+
+/// The first lane of the wanted use that is wrong at the end of these turns, and why.
+fn trace(
+    job: &Job,
+    prover: &mut Prover,
+    turns: &[Option<u32>],
+    location: Location,
+    recorder: &mut Recorder,
+) -> Result<Option<(Read, Culprit)>, Limit> {
+    replay(job, &mut prover.walker, turns, recorder)?;
     recorder.path.blocks.truncate(recorder.blocks);
-    for read in recorder.lanes {
+    for &read in &recorder.lanes {
         if !is_right(job, prover, read.found, read.expected)? {
-            let location = job.after().view(at).operands[operand as usize].location;
-            let variable = job.before().view(read.at.0).operands[operand as usize].location;
             let cell = job.cell(Side::After, location, read.lane);
-            let culprit = find_culprit(job, prover, cell, read.expected, recorder.changes)?;
-            let fault = Fault::Value { operand, lane: read.lane, location, variable, culprit };
-            return Ok(Wrong { at: job.site(Side::After, at), fault, path: recorder.path });
+            return Ok(Some((
+                read,
+                find_culprit(job, prover, cell, read.expected, recorder.changes)?,
+            )));
         }
     }
-    unreachable!("a need breaks only if its use is wrong on its path")
+    Ok(None)
 }
 
 /// Compares two values of a replay.

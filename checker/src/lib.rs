@@ -12,9 +12,12 @@
 // | `state` | Symbolic values, and the cells that hold them |
 // | `constraints` | What can be judged without following a value |
 // | `walk` | **The transfer rules:** runs both sides forwards, in step |
+// | `graph` | The regions between joins, and what each does to the cells |
+// | `history`, `shortcuts` | Indexes of the graph, which keep a proof near to linear time |
 // | `needs` | Compares two values |
 // | `prover` | Walks each region once, and carries needs back across joins |
 // | `explain` | Replays a wrong path to find the guilty write |
+// | `regalloc2` | States that crate's input and output |
 
 extern crate alloc;
 
@@ -22,6 +25,8 @@ mod answer;
 mod constraints;
 mod explain;
 mod function;
+mod graph;
+mod history;
 mod location;
 mod machine;
 mod names;
@@ -29,6 +34,7 @@ mod needs;
 mod prover;
 #[cfg(feature = "regalloc2")]
 pub mod regalloc2;
+mod shortcuts;
 mod state;
 mod survey;
 mod table;
@@ -98,6 +104,9 @@ impl Checker {
         let job = self.survey.take(machine, [before, after], Some(question), self.limits)?;
         match self.prover.prove(&job) {
             Ok(()) => Ok(true),
+            Err(Failure::Broken(_)) if self.prover.needs.asks_too_much => {
+                Err(Unsupported::Limit(Limit::Depth(needs::DEPTH)).into())
+            }
             Err(Failure::Broken(_)) => Ok(false),
             Err(failure) => Err(explain::explain(&job, &mut self.prover, failure)),
         }

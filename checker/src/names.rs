@@ -67,13 +67,14 @@ impl Words<'_> {
     fn wrong(&self, wrong: &Wrong) -> String {
         let name = |&block: &u32| self.0.block(Side::After, block);
         let blocks = &wrong.path.blocks;
-        let path: Vec<String> = match blocks.len().checked_sub(2 * PATH_ENDS) {
+        let mut path: Vec<String> = match blocks.len().checked_sub(2 * PATH_ENDS) {
             Some(hidden @ 2..) => (blocks[..PATH_ENDS].iter().map(name))
                 .chain([format!("({hidden} more)")])
                 .chain(blocks[PATH_ENDS + hidden..].iter().map(name))
                 .collect(),
             _ => blocks.iter().map(name).collect(),
         };
+        path.extend(wrong.path.is_cut_short.then(|| "...".into()));
         format!(
             "{} {}\n  path: {}",
             self.site(wrong.at),
@@ -91,6 +92,7 @@ impl Words<'_> {
                     Culprit::Overwrote(write) => format!("{}, destroying it", self.write(write)),
                     Culprit::Wrote(write) => format!("it never came; {} last", self.write(write)),
                     Culprit::Unwritten => "nothing writes there on this path".into(),
+                    Culprit::Untraced => "too far back to trace".into(),
                 };
                 let (location, variable) = (name(location), name(variable));
                 format!("reads {location}, which does not hold {variable}{place}\n  cause: {cause}")

@@ -11,25 +11,35 @@
 //!
 //! An open need passes to every way into its region. At the function's entry there is none: it is
 //! met if a variable is expected, which is undefined there, or if both are one register or slot.
+//!
+//! A term can grow without end as its need goes round a loop. If the expected one gets too deep,
+//! the need is given up. If the found one does, it is taken to be lost. That asks for more than the
+//! need did, and is still met where the variable is undefined.
 
 use crate::answer::Limit;
+use crate::graph::ENTRY;
 use crate::state::{Shape, State, Term, Value};
 use crate::survey::Job;
 use crate::table::Table;
+use crate::walk::Point;
 use alloc::vec::Vec;
 
-/// The region that begins at the function's entry. Nothing leads into it.
-pub const ENTRY: u32 = 0;
-/// Ends a list that is linked by numbers.
-pub const END: u32 = u32::MAX;
-/// The deepest term of an open need. It bounds the stack, and ends chains that grow round a loop.
-const DEPTH: u32 = 512;
+/// The deepest term of an open need.
+pub const DEPTH: u32 = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
 pub struct Need {
     pub region: u32,
     pub found: Value,
     pub expected: Value,
+}
+
+impl Need {
+    /// Otherwise it is open, if it is known.
+    #[inline]
+    pub fn is_taken_apart(self) -> bool {
+        matches!((self.found.shape(), self.expected.shape()), (Shape::Term(_), Shape::Term(_)))
+    }
 }
 
 /// Why there is a need: who asks, and the last turn on the way there.
@@ -41,17 +51,10 @@ pub struct Reason {
 
 #[derive(Clone, Copy)]
 pub enum Asker {
-    /// An operand of the statement at this position after allocation.
-    Use { at: u32, operand: u32 },
+    /// One lane of an operand of the instruction at this point.
+    Use { at: Point, operand: u32, lane: u16 },
     /// The need with this number, of a region that comes next.
     Need(u32),
-}
-
-#[derive(Clone, Copy)]
-pub struct Record {
-    pub reason: Reason,
-    /// The region's open need before this one.
-    pub older: u32,
 }
 
 pub enum Unmet {
@@ -63,9 +66,10 @@ pub enum Unmet {
 pub struct Needs {
     /// The open needs, and the pairs of terms that have been taken apart.
     pub known: Table<Need>,
-    pub records: Vec<Record>,
-    /// For each region, its newest open need.
-    pub newest: Vec<u32>,
+    /// For each of those, the first.
+    pub reasons: Vec<Reason>,
+    /// A found term was taken to be lost, so that a broken need may not be a wrong value.
+    pub asks_too_much: bool,
     /// A need was too deep to follow. The others still are, since one of them may break.
     pub given_up: Option<Limit>,
     parts: Vec<(Value, Value)>,
@@ -74,8 +78,8 @@ pub struct Needs {
 impl Needs {
     pub fn clear(&mut self) {
         self.known.clear();
-        self.records.clear();
-        self.newest.clear();
+        self.reasons.clear();
+        self.asks_too_much = false;
         self.given_up = None;
     }
 
@@ -93,7 +97,7 @@ impl Needs {
         match (need.found.shape(), need.expected.shape()) {
             // By far the most usual of the other cases.
             (Shape::Start(_), Shape::Start(_)) if need.region != ENTRY => {
-                self.keep_open(need, reason);
+                self.note(need, reason);
                 Ok(())
             }
             _ => self.take_apart(job, state, need, reason),
@@ -111,24 +115,20 @@ impl Needs {
         self.parts.push((found, expected));
         while let Some((found, expected)) = self.parts.pop() {
             state.steps += 1;
-            state.afford(job.limits, self.records.len()).map_err(Unmet::Limit)?;
+            state.afford(job.limits, self.reasons.len()).map_err(Unmet::Limit)?;
             let need = Need { region, found, expected };
             let may_hold = match (found.shape(), expected.shape()) {
                 _ if found == expected || expected == Value::UNDEFINED => true,
                 (_, shape) if shape == Shape::Result || expected == Value::UNBORN => false,
                 (Shape::Term(found), Shape::Term(expected)) => {
-                    self.note(need, reason, END).is_none()
+                    !self.note(need, reason)
                         || self.add_parts(state.term(found), state.term(expected))
                 }
                 (_, Shape::Start(cell)) if region == ENTRY => {
                     job.is_variable(cell) || found.shape() == Shape::Start(job.cells + cell)
                 }
                 (Shape::Start(_), _) | (_, Shape::Start(_)) if region != ENTRY => {
-                    if state.depth(found).max(state.depth(expected)) > DEPTH {
-                        self.given_up = Some(Limit::Depth(DEPTH));
-                    } else {
-                        self.keep_open(need, reason);
-                    }
+                    self.keep_open(state, need, reason);
                     true
                 }
                 _ => false,
@@ -155,20 +155,24 @@ impl Needs {
         }
     }
 
-    #[inline(always)]
-    fn keep_open(&mut self, need: Need, reason: Reason) {
-        if let Some(number) = self.note(need, reason, self.newest[need.region as usize]) {
-            self.newest[need.region as usize] = number;
+    fn keep_open(&mut self, state: &State, need: Need, reason: Reason) {
+        if state.depth(need.expected) > DEPTH {
+            self.given_up = Some(Limit::Depth(DEPTH));
+        } else if state.depth(need.found) > DEPTH {
+            self.asks_too_much = true;
+            self.note(Need { found: Value::LOST, ..need }, reason);
+        } else {
+            self.note(need, reason);
         }
     }
 
-    /// Returns the number of the need if it is new.
+    /// Tells whether the need is new.
     #[inline(always)]
-    fn note(&mut self, need: Need, reason: Reason, older: u32) -> Option<u32> {
-        let (number, is_new) = self.known.insert(need);
+    fn note(&mut self, need: Need, reason: Reason) -> bool {
+        let (_, is_new) = self.known.insert(need);
         if is_new {
-            self.records.push(Record { reason, older });
+            self.reasons.push(reason);
         }
-        is_new.then_some(number)
+        is_new
     }
 }

@@ -34,6 +34,11 @@ impl Value {
     pub const ZERO: Self = Self(SPECIALS + 3);
 
     #[inline]
+    pub fn start(cell: u32) -> Self {
+        Self(cell)
+    }
+
+    #[inline]
     pub fn shape(self) -> Shape {
         match self.0 {
             ..RESULTS => Shape::Start(self.0),
@@ -54,19 +59,33 @@ pub enum Term {
     Lane { of: Value, result: u32, lane: u16 },
 }
 
+impl Term {
+    fn map(self, mut part: impl FnMut(Value) -> Value) -> Self {
+        match self {
+            Self::Operation { .. } => self,
+            Self::Apply { to, input, width } => {
+                Self::Apply { to: part(to), input: part(input), width }
+            }
+            Self::Lane { of, result, lane } => Self::Lane { of: part(of), result, lane },
+        }
+    }
+}
+
 #[derive(Clone, Copy)]
 struct TermNotes {
+    /// The longest chain of instructions in it.
     depth: u32,
+    /// Its parts, with shared ones counted again, up to the most that this can hold.
+    size: u8,
     /// What the term became in the substitution with this number.
     substituted: (u64, Value),
 }
 
-/// One write, kept so that it can be undone, repeated and blamed.
+/// One write, kept so that it can be undone and blamed.
 #[derive(Clone, Copy)]
 pub struct Change {
     pub cell: u32,
     pub old: Value,
-    pub new: Value,
     /// The position of the statement.
     pub by: u32,
 }
@@ -79,6 +98,8 @@ pub struct State {
     terms: Table<Term>,
     notes: Vec<TermNotes>,
     substitutions: u64,
+    /// The terms that the substitution at hand is waiting for.
+    waiting: Vec<u32>,
     /// Work so far, to hold against the limit.
     pub steps: u64,
 }
@@ -109,7 +130,7 @@ impl State {
     #[inline]
     pub fn set(&mut self, cell: u32, new: Value, by: u32) {
         let old = core::mem::replace(&mut self.cells[cell as usize], new);
-        self.changes.push(Change { cell, old, new, by });
+        self.changes.push(Change { cell, old, by });
     }
 
     /// Keeps only the first changes.
@@ -134,12 +155,15 @@ impl State {
     pub fn value_of(&mut self, term: Term) -> Value {
         let (number, is_new) = self.terms.insert(term);
         if is_new {
-            let depth = match term {
-                Term::Operation { .. } => 0,
-                Term::Apply { to, input, .. } => 1 + self.depth(to).max(self.depth(input)),
-                Term::Lane { of, .. } => 1 + self.depth(of),
+            let (depth, size) = match term {
+                Term::Operation { .. } => (1, 1),
+                Term::Apply { to, input, .. } => {
+                    let depth = self.depth(to).max(1 + self.depth(input));
+                    (depth, self.size(to).saturating_add(self.size(input)))
+                }
+                Term::Lane { of, .. } => (self.depth(of), self.size(of).saturating_add(1)),
             };
-            self.notes.push(TermNotes { depth, substituted: (0, Value::LOST) });
+            self.notes.push(TermNotes { depth, size, substituted: (0, Value::LOST) });
         }
         self.steps += 1;
         Value(TERMS + number)
@@ -150,41 +174,70 @@ impl State {
         if let Shape::Term(number) = value.shape() { self.notes[number as usize].depth } else { 0 }
     }
 
-    /// What a value of a region that begins here is in terms of this one. That region's results
-    /// become `result`: in a loop it may be this very region, whose results are yet other values.
-    #[inline]
-    pub fn substitute(&mut self, value: Value, result: Value) -> Value {
-        if let Shape::Start(cell) = value.shape() {
-            return self.get(cell);
-        }
-        self.substitutions += 1;
-        self.substitute_within(value, result)
+    fn size(&self, value: Value) -> u8 {
+        if let Shape::Term(number) = value.shape() { self.notes[number as usize].size } else { 1 }
     }
 
-    /// Recurses no deeper than the depth limit of needs.
-    fn substitute_within(&mut self, value: Value, result: Value) -> Value {
-        let number = match value.shape() {
-            Shape::Start(cell) => return self.get(cell),
-            Shape::Result => return result,
-            Shape::Special => return value,
-            Shape::Term(number) => number,
+    /// Shows the cells that a value depends on, unless it is a large term. Tells whether it did.
+    #[inline]
+    pub fn visit_cells(&self, value: Value, visit: &mut impl FnMut(u32)) -> bool {
+        match value.shape() {
+            Shape::Start(cell) => visit(cell),
+            Shape::Term(_) if self.size(value) == u8::MAX => return false,
+            Shape::Term(number) => self.visit_parts(number, visit),
+            Shape::Result | Shape::Special => {}
+        }
+        true
+    }
+
+    fn visit_parts(&self, number: u32, visit: &mut impl FnMut(u32)) {
+        self.term(number).map(|part| {
+            self.visit_cells(part, visit);
+            part
+        });
+    }
+
+    /// Puts what each cell holds at an exit in place of what it held at the start of the region
+    /// beyond. That region's results become `result`: in a loop the exit may be of this very
+    /// region, whose results there are yet other values.
+    #[inline]
+    pub fn substitute(
+        &mut self,
+        value: Value,
+        result: Value,
+        at_exit: impl Fn(u32) -> Value,
+    ) -> Value {
+        let leaf = |value: Value| match value.shape() {
+            Shape::Start(cell) => at_exit(cell),
+            Shape::Result => result,
+            _ => value,
         };
-        // Shared parts are done once, or `x = add x x` would double the work each time.
-        let (substitution, known) = self.notes[number as usize].substituted;
-        if substitution == self.substitutions {
-            return known;
+        match value.shape() {
+            Shape::Term(number) => self.substitute_term(number, &leaf),
+            _ => leaf(value),
         }
-        let mut term = self.term(number);
-        match &mut term {
-            Term::Operation { .. } => return value,
-            Term::Apply { to, input, .. } => {
-                *to = self.substitute_within(*to, result);
-                *input = self.substitute_within(*input, result);
+    }
+
+    /// Shared parts are done once, or `x = add x x` would double the work each time.
+    fn substitute_term(&mut self, root: u32, leaf: &dyn Fn(Value) -> Value) -> Value {
+        self.substitutions += 1;
+        self.waiting.push(root);
+        while let Some(&number) = self.waiting.last() {
+            let count = self.waiting.len();
+            let term = self.term(number).map(|part| {
+                let Shape::Term(part) = part.shape() else { return leaf(part) };
+                let (substitution, value) = self.notes[part as usize].substituted;
+                if substitution != self.substitutions {
+                    self.waiting.push(part);
+                }
+                value
+            });
+            if self.waiting.len() == count {
+                let value = self.value_of(term);
+                self.notes[number as usize].substituted = (self.substitutions, value);
+                self.waiting.pop();
             }
-            Term::Lane { of, .. } => *of = self.substitute_within(*of, result),
         }
-        let value = self.value_of(term);
-        self.notes[number as usize].substituted = (self.substitutions, value);
-        value
+        self.notes[root as usize].substituted.1
     }
 }

@@ -1,6 +1,6 @@
 //! Refuses malformed input, and numbers cells and blocks. Later modules index by what passed here.
 
-use crate::answer::{Defect, Limit, Limits, Side, Site, Unsupported};
+use crate::answer::{Defect, Limit, Limits, MOST_RECORDS, Side, Site, Unsupported};
 use crate::function::{Detail, Function, Kind, Role, View};
 use crate::location::{Location, Space};
 use crate::machine::Machine;
@@ -134,11 +134,11 @@ impl Survey {
         let (mut extents, mut size) = ([Extent::default(), Extent::default()], 0);
         for (side, function) in SIDES.into_iter().zip(functions) {
             let count = function.statements.len() + function.all_details.len();
-            let records = Limits { records: u64::MAX, ..limits }.for_size(0).records;
-            within(records, (count + function.all_operands.len()) as u64)?;
+            within(MOST_RECORDS, (count + function.all_operands.len()) as u64)?;
             check_statements(machine, side, function, &mut extents[side as usize])?;
             size += count as u64 + extents[side as usize].lanes;
         }
+        within(MOST_RECORDS, size)?;
         let limits = limits.for_size(size);
         for (side, function) in SIDES.into_iter().zip(functions) {
             self.find_blocks(side, function, limits)?;

@@ -89,12 +89,17 @@ pub fn mutate(pair: &mut Generator) -> Option<()> {
     let (count, block) = (code.blocks.len(), random.below(code.blocks.len()));
     let nth = random.below(code.blocks[block].len());
     let is_inner = nth + 1 < code.blocks[block].len();
+    // Wrong values are the hard part, and any other fault would be reported first.
+    let is_opaque = matches!(code.blocks[block][nth].action, Action::Opaque(..));
+    let may_move = is_inner && (!is_opaque || random.one_in(8));
     match random.below(24) {
-        0..3 if is_inner => drop(code.blocks[block].remove(nth)),
-        3..5 if is_inner && nth > 0 => code.blocks[block].swap(nth - 1, nth),
-        5 => *target(pick(random, transfers(code))?) = random.below(count) as u32,
-        6 if random.one_in(2) => code.frame -= random.below(code.frame.into()) as u8,
-        7 => {
+        0..3 | 8..12 if may_move => drop(code.blocks[block].remove(nth)),
+        3..5 if may_move && nth > 0 => code.blocks[block].swap(nth - 1, nth),
+        5 if random.one_in(3) => {
+            *target(pick(random, transfers(code))?) = random.below(count) as u32
+        }
+        6 if random.one_in(4) => code.frame -= random.below(code.frame.into()) as u8,
+        7 if random.one_in(4) => {
             let mut edges = transfers(code);
             edges.retain(|it| matches!(it.action, Action::Edge(_)));
             pick(random, edges)?.extras.push(Extra::NoCode);
@@ -121,10 +126,13 @@ fn mutate_statement(
     others: [Place; 3],
 ) -> Option<()> {
     let (only_moves, nth) = (it.only_moves(), random.below(it.operands.len()));
-    let effects = [Extra::Clobber, Extra::EarlyClobber, Extra::Destroy, Extra::Zero];
+    let effects =
+        [Extra::Clobber, Extra::EarlyClobber, Extra::Destroy, Extra::Destroy, Extra::Zero];
     match (random.below(20), &mut it.action) {
         (0..3, _) => it.extras.push(random.pick(&effects)(home)),
-        (3, Action::Opaque(_, immediate) | Action::Pure(_, immediate)) => *immediate ^= 1,
+        (3, Action::Opaque(_, immediate) | Action::Pure(_, immediate)) if nth == 0 => {
+            *immediate ^= 1
+        }
         (4, Action::Pure(opcode, _)) => *opcode ^= 1,
         (5, _) => {
             let result = it.operands.get_mut(nth).filter(|it| it.role.is_result())?;
@@ -147,7 +155,7 @@ fn mutate_statement(
         (11..13, _) if only_moves && it.operands.len() > 1 => {
             drop(it.operands.drain(nth & !1..=nth | 1))
         }
-        (11, _) if nth > 0 => it.operands[nth].place = others[random.below(3)],
+        (11, _) if nth == 1 => it.operands[nth].place = others[random.below(3)],
         _ => {
             let place = &mut it.operands.get_mut(nth)?.place;
             *place = if home.width() == place.width() { home } else { others[place.width() - 1] };

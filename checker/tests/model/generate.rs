@@ -317,7 +317,7 @@ impl Generator {
             let moves = Statement::new(Action::Copy, std::mem::take(&mut new.operands));
             new.action = Action::Edge(self.after.blocks.len() as u32);
             self.after.blocks.push(vec![moves, Statement::new(Action::Jump(to), Vec::new())]);
-        } else if new.operands.is_empty() && self.random.one_in(3) {
+        } else if new.operands.is_empty() && self.random.one_in(8) {
             extras.push(Extra::NoCode);
         }
         if self.random.one_in(2) {

@@ -78,7 +78,7 @@ fn make_pair(seed: u64) -> Generator {
         let code = if pair.random.one_in(3) { &mut pair.before } else { &mut pair.after };
         change::tidy(code, &mut pair.random, &mut pair.parts);
     }
-    for _ in 0..pair.random.pick(&[0, 1, 1, 2, 2, 3]) {
+    for _ in 0..pair.random.pick(&[0, 1, 2, 2, 3, 4]) {
         (0..4).find_map(|_| change::mutate(&mut pair));
     }
     pair
