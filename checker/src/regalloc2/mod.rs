@@ -27,6 +27,7 @@
 
 mod error;
 mod places;
+mod quick;
 mod storage;
 mod translate;
 
@@ -34,54 +35,29 @@ pub use error::{Breach, Error, Reason};
 
 use crate::Machine;
 use ::regalloc2::{Function, MachineEnv, Output};
-use translate::Translation;
+use places::Places;
+use translate::{Translation, renumber};
 
 /// Proves that `output` is a right allocation of `function`.
-///
-/// To check many functions, a [`Checker`] is a little faster.
 pub fn check<F: Function + ?Sized>(
     function: &F,
     env: &MachineEnv,
     output: &Output,
 ) -> Result<(), Error> {
-    Checker::new().check(function, env, output)
+    let places = Places::new(function, env, output);
+    if quick::proves(function, output, &places) { Ok(()) } else { prove(function, output, &places) }
 }
 
-/// The buffers of [`check`], kept from one function to the next.
-#[derive(Default)]
-pub struct Checker {
-    translation: Translation,
-    checker: crate::Checker,
-}
-
-impl Checker {
-    /// A checker with the default [`Limits`](crate::Limits).
-    pub fn new() -> Self {
-        Self::default()
-    }
-
-    /// A checker that gives up sooner, or later.
-    pub fn with_limits(limits: crate::Limits) -> Self {
-        Self { checker: crate::Checker::with_limits(limits), ..Self::default() }
-    }
-
-    /// Proves that `output` is a right allocation of `function`.
-    pub fn check<F: Function + ?Sized>(
-        &mut self,
-        function: &F,
-        env: &MachineEnv,
-        output: &Output,
-    ) -> Result<(), Error> {
-        let translation = &mut self.translation;
-        let reason = match translation.fill(function, env, output) {
-            Err(reason) => reason,
-            Ok(()) => {
-                match self.checker.check(&Machine::new(), &translation.before, &translation.after) {
-                    Ok(()) => return Ok(()),
-                    Err(error) => Reason::Proof(translation.renumber(function, error)),
-                }
-            }
-        };
-        Err(Error::new(reason, &translation.storage, output))
-    }
+#[cold]
+fn prove<F: Function + ?Sized>(
+    function: &F,
+    output: &Output,
+    places: &Places<F>,
+) -> Result<(), Error> {
+    let mut translation = Translation::default();
+    let answer = translation.fill(function, output, places).and_then(|()| {
+        crate::check(&Machine::new(), &translation.before, &translation.after)
+            .map_err(|error| Reason::Proof(renumber(function, error)))
+    });
+    answer.map_err(|reason| Error::new(reason, &translation.storage, output))
 }

@@ -1,8 +1,9 @@
 //! Where regalloc2 may put an operand, and between which places it may move a value.
 
+use super::error::Reason;
 use ::regalloc2::{
-    Allocation, Edit, Function, Inst, MachineEnv, Operand, OperandConstraint, Output, PReg,
-    PRegSet, RegClass,
+    Allocation, Edit, Function, Inst, MachineEnv, Operand, OperandConstraint, OperandKind, Output,
+    PReg, PRegSet, RegClass,
 };
 use core::cell::OnceCell;
 
@@ -19,17 +20,17 @@ pub struct Places<'a, F: ?Sized> {
 
 impl<'a, F: Function + ?Sized> Places<'a, F> {
     pub fn new(function: &'a F, env: &MachineEnv, output: &Output) -> Self {
-        let mut is_named = [false; PReg::NUM_INDEX];
+        let mut named = PRegSet::empty();
         let ends = output.edits.iter().flat_map(|&(_, Edit::Move { from, to })| [from, to]);
         let registers = output.allocs.iter().copied().chain(ends).filter_map(Allocation::as_reg);
-        registers.for_each(|register| is_named[register.index()] = true);
+        registers.for_each(|register| named.add(register));
         Self {
             function,
             allocatable: env.into(),
             fixed_stack: env.fixed_stack_slots.iter().copied().collect(),
             fixed: OnceCell::new(),
             scratch: env.scratch_by_class.into_iter().flatten().collect(),
-            named: (0..PReg::NUM_INDEX).filter(|&it| is_named[it]).map(PReg::from_index).collect(),
+            named,
         }
     }
 
@@ -90,4 +91,30 @@ impl<'a, F: Function + ?Sized> Places<'a, F> {
         };
         operands.filter(|it| it.as_fixed_nonallocatable().is_none()).filter_map(fixed).collect()
     }
+}
+
+/// A def can only reuse a use of its own class.
+#[inline]
+pub fn is_coherent(operand: Operand, operands: &[Operand]) -> bool {
+    let OperandConstraint::Reuse(input) = operand.constraint() else { return true };
+    operands.get(input).is_some_and(|input| {
+        (operand.kind(), input.kind()) == (OperandKind::Def, OperandKind::Use)
+            && input.class() == operand.class()
+    })
+}
+
+/// As `Output::inst_allocs`, which would panic where this fails.
+#[inline]
+pub fn allocations(output: &Output, inst: Inst) -> Option<&[Allocation]> {
+    let start = *output.inst_alloc_offsets.get(inst.index())? as usize;
+    let next = output.inst_alloc_offsets.get(inst.index() + 1);
+    output.allocs.get(start..next.map_or(output.allocs.len(), |&end| end as usize))
+}
+
+pub fn check_edit_positions(insts: usize, output: &Output) -> Result<(), Reason> {
+    let mut previous = 0;
+    let stray = output.edits.iter().map(|edit| edit.0.to_index()).position(|point| {
+        core::mem::replace(&mut previous, point) > point || point as usize / 2 >= insts
+    });
+    stray.map_or(Ok(()), |index| Err(Reason::EditPosition(index)))
 }

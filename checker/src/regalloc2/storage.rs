@@ -4,12 +4,11 @@
 //! handed out at the first mention, because a client need not know the size of a class that it
 //! never uses.
 
-use crate::table::refill;
 use crate::{Location, Space};
-use ::regalloc2::{Allocation, Function, Inst, Output, PReg, RegClass, VReg};
-use alloc::format;
+use ::regalloc2::{Allocation, Function, Output, PReg, RegClass, VReg};
 use alloc::string::{String, ToString};
 use alloc::vec::Vec;
+use alloc::{format, vec};
 
 const UNSEEN: u32 = u32::MAX;
 const REGISTERS_IN_CLASS: u32 = PReg::MAX as u32 + 1;
@@ -38,16 +37,17 @@ pub struct Storage {
 }
 
 impl Storage {
-    pub fn reset<F: Function + ?Sized>(&mut self, function: &F, output: &Output) {
+    pub fn new<F: Function + ?Sized>(function: &F, output: &Output) -> Self {
         let unseen = Variable { first_cell: UNSEEN, class: RegClass::Int };
-        refill(&mut self.variables, function.num_vregs(), unseen);
-        (self.classes, self.register_cells, self.variable_cells) = Default::default();
-        self.has_slots = output.num_spillslots > 0;
-        self.names_last_slot = function.multi_spillslot_named_by_last_slot();
+        Self {
+            variables: vec![unseen; function.num_vregs()],
+            has_slots: output.num_spillslots > 0,
+            names_last_slot: function.multi_spillslot_named_by_last_slot(),
+            ..Self::default()
+        }
     }
 
     /// Must come before any other mention of the class. Fails if its size is no power of two.
-    #[inline]
     pub fn open<F: Function + ?Sized>(&mut self, function: &F, class: RegClass) -> Option<()> {
         if self.classes[class as usize].lanes == 0 {
             let size = if self.has_slots { function.spillslot_size(class) } else { 1 };
@@ -59,7 +59,6 @@ impl Storage {
     }
 
     /// Fails if the vreg is beyond their number, or had another class.
-    #[inline]
     pub fn variable(&mut self, vreg: VReg) -> Option<Location> {
         let (class, variable) = (vreg.class(), self.variables.get_mut(vreg.vreg())?);
         let lanes = self.classes[class as usize].lanes;
@@ -71,7 +70,6 @@ impl Storage {
     }
 
     /// This register and the next ones of its class. They have no cells if that is not open.
-    #[inline]
     pub fn registers(&self, first: PReg, count: u16) -> Location {
         let Class { first_cell, lanes } = self.classes[first.class() as usize];
         Location::register(first_cell + first.hw_enc() as u32 * u32::from(lanes), lanes * count)
@@ -83,7 +81,6 @@ impl Storage {
     }
 
     /// Where a value of this class is, in a register of that class or in a slot.
-    #[inline]
     pub fn place(&self, allocation: Allocation, class: RegClass) -> Location {
         if let Some(register) = allocation.as_reg() {
             return self.registers(register, 1);
@@ -124,12 +121,4 @@ impl Storage {
             (number < REGISTERS_IN_CLASS).then(|| PReg::new(number as usize, class))
         })
     }
-}
-
-/// As `Output::inst_allocs`, which would panic where this fails.
-#[inline]
-pub fn allocations(output: &Output, inst: Inst) -> Option<&[Allocation]> {
-    let start = *output.inst_alloc_offsets.get(inst.index())? as usize;
-    let next = output.inst_alloc_offsets.get(inst.index() + 1);
-    output.allocs.get(start..next.map_or(output.allocs.len(), |&end| end as usize))
 }

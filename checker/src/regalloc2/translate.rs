@@ -3,13 +3,12 @@
 //! Constraints are judged here, on regalloc2's own sets of registers.
 
 use super::error::{Breach, Reason};
-use super::places::Places;
-use super::storage::{Storage, allocations};
-use crate::table::refill;
+use super::places::{Places, allocations, check_edit_positions, is_coherent};
+use super::storage::Storage;
 use crate::{Builder, Error, Fault, Kind, Location};
 use ::regalloc2::{
-    Block, Edit, Function, Inst, MachineEnv, Operand, OperandConstraint, OperandKind, OperandPos,
-    Output, PReg, PRegSet, ProgPoint, RegClass, VReg,
+    Block, Edit, Function, Inst, Operand, OperandConstraint, OperandKind, OperandPos, Output, PReg,
+    PRegSet, ProgPoint, RegClass, VReg,
 };
 use alloc::vec::Vec;
 
@@ -39,19 +38,19 @@ struct Followed {
 struct Input<'a, F: ?Sized> {
     function: &'a F,
     output: &'a Output,
-    places: Places<'a, F>,
+    places: &'a Places<'a, F>,
 }
 
 impl Translation {
     pub fn fill<F: Function + ?Sized>(
         &mut self,
         function: &F,
-        env: &MachineEnv,
         output: &Output,
+        places: &Places<F>,
     ) -> Result<(), Reason> {
         check_edit_positions(function.num_insts(), output)?;
-        let input = Input { function, output, places: Places::new(function, env, output) };
-        self.reset(function, output);
+        let input = Input { function, output, places };
+        self.make_room(function, output);
         for class in [RegClass::Int, RegClass::Float, RegClass::Vector] {
             if !input.places.named.is_empty(class) {
                 self.storage.open(function, class).ok_or(Breach::SlotSize(class))?;
@@ -68,36 +67,15 @@ impl Translation {
         Ok(())
     }
 
-    fn reset<F: Function + ?Sized>(&mut self, function: &F, output: &Output) {
+    fn make_room<F: Function + ?Sized>(&mut self, function: &F, output: &Output) {
         let statements = function.num_insts() + 2 * function.num_blocks();
         for (side, edits) in [(&mut self.before, 0), (&mut self.after, output.edits.len())] {
-            side.clear();
             side.reserve(statements + edits, output.allocs.len() + 2 * edits);
         }
         self.after.set_frame(output.num_spillslots.try_into().unwrap_or(u32::MAX));
-        self.storage.reset(function, output);
-        refill(&mut self.is_reached, function.num_blocks(), false);
+        self.storage = Storage::new(function, output);
+        self.is_reached.resize(function.num_blocks(), false);
         self.defs.resize(function.num_vregs(), 0);
-        self.pending.clear();
-    }
-
-    /// Gives the operand that an error names its number in regalloc2.
-    #[cold]
-    pub fn renumber<F: Function + ?Sized>(&self, function: &F, mut error: Error) -> Error {
-        if let Error::Wrong(wrong) = &mut error
-            && wrong.at.kind == Kind::Opaque
-            && let Fault::Value { operand, .. } | Fault::Collision { operand, .. } =
-                &mut wrong.fault
-        {
-            let mut defined = alloc::collections::BTreeSet::new();
-            let operands = function.inst_operands(Inst::new(wrong.at.tag as usize)).iter().zip(0..);
-            let mut followed = operands.filter(|(it, _)| match it.kind() {
-                OperandKind::Def => defined.insert(it.vreg()),
-                OperandKind::Use => it.as_fixed_nonallocatable().is_none(),
-            });
-            *operand = followed.nth(*operand as usize).map_or(*operand, |(_, number)| number);
-        }
-        error
     }
 
     fn reach(&mut self, block: Block) -> Result<(), Breach> {
@@ -166,7 +144,6 @@ impl Translation {
         Ok(())
     }
 
-    #[inline]
     fn add_edit<F: Function + ?Sized>(
         &mut self,
         input: &Input<F>,
@@ -179,14 +156,13 @@ impl Translation {
         Ok(())
     }
 
-    #[inline]
     fn add_inst<F: Function + ?Sized>(
         &mut self,
         input: &Input<F>,
         inst: Inst,
         chooses: bool,
     ) -> Result<(), Reason> {
-        let Places { named, scratch, .. } = input.places;
+        let Places { named, scratch, .. } = *input.places;
         let (clobbers, scratch) = (input.function.inst_clobbers(inst) & named, scratch & named);
         self.follow_operands(input, inst, clobbers)?;
         let destroys = clobbers | scratch != PRegSet::empty();
@@ -208,7 +184,6 @@ impl Translation {
         Ok(())
     }
 
-    #[inline]
     fn follow_operands<F: Function + ?Sized>(
         &mut self,
         input: &Input<F>,
@@ -220,7 +195,7 @@ impl Translation {
         let all = all.ok_or(Reason::Allocations(inst))?;
         self.followed.clear();
         for ((&operand, &allocation), number) in operands.iter().zip(all).zip(0..) {
-            if !is_coherent(operand, operands, clobbers) {
+            if !is_coherent(operand, operands) || is_fixed_to_clobber(operand, clobbers) {
                 return Err(Breach::Operands(inst).into());
             }
             let misplaced = || Reason::Misplaced { inst, operand, allocation };
@@ -252,7 +227,6 @@ impl Translation {
     }
 
     /// If the instruction at hand has none, its next operand is taken to be that def.
-    #[inline]
     fn earlier_def(&mut self, vreg: VReg, variable: Location) -> Option<&mut Followed> {
         let (position, next) = (&mut self.defs[vreg.vreg()], self.followed.len() as u32);
         let def = self.followed.get_mut(*position as usize);
@@ -265,7 +239,6 @@ impl Translation {
 }
 
 impl Followed {
-    #[inline]
     fn add(self, builder: &mut Builder, location: Location) {
         match (self.is_def, self.is_early) {
             (false, true) => builder.reads(location),
@@ -276,7 +249,6 @@ impl Followed {
     }
 }
 
-#[inline]
 fn variable<F: Function + ?Sized>(
     storage: &mut Storage,
     function: &F,
@@ -286,27 +258,26 @@ fn variable<F: Function + ?Sized>(
     storage.variable(vreg).ok_or(Breach::VReg(vreg))
 }
 
-/// Whether some allocation could meet the operand's constraint.
-#[inline]
-fn is_coherent(operand: Operand, operands: &[Operand], clobbers: PRegSet) -> bool {
-    let is_def = operand.kind() == OperandKind::Def;
-    match operand.constraint() {
-        OperandConstraint::FixedReg(register) => {
-            !(clobbers.contains(register) && (is_def || operand.pos() == OperandPos::Late))
-        }
-        OperandConstraint::Reuse(input) => operands.get(input).is_some_and(|input| {
-            is_def && input.kind() == OperandKind::Use && input.class() == operand.class()
-        }),
-        _ => true,
+/// Gives the operand that an error names its number in regalloc2.
+pub fn renumber<F: Function + ?Sized>(function: &F, mut error: Error) -> Error {
+    if let Error::Wrong(wrong) = &mut error
+        && wrong.at.kind == Kind::Opaque
+        && let Fault::Value { operand, .. } | Fault::Collision { operand, .. } = &mut wrong.fault
+    {
+        let mut defined = alloc::collections::BTreeSet::new();
+        let operands = function.inst_operands(Inst::new(wrong.at.tag as usize)).iter().zip(0..);
+        let mut followed = operands.filter(|(it, _)| match it.kind() {
+            OperandKind::Def => defined.insert(it.vreg()),
+            OperandKind::Use => it.as_fixed_nonallocatable().is_none(),
+        });
+        *operand = followed.nth(*operand as usize).map_or(*operand, |(_, number)| number);
     }
+    error
 }
 
-fn check_edit_positions(insts: usize, output: &Output) -> Result<(), Reason> {
-    let mut previous = 0;
-    let stray = output.edits.iter().map(|edit| edit.0.to_index()).position(|point| {
-        core::mem::replace(&mut previous, point) > point || point as usize / 2 >= insts
-    });
-    stray.map_or(Ok(()), |index| Err(Reason::EditPosition(index)))
+fn is_fixed_to_clobber(operand: Operand, clobbers: PRegSet) -> bool {
+    matches!(operand.constraint(), OperandConstraint::FixedReg(it) if clobbers.contains(it))
+        && (operand.kind() == OperandKind::Def || operand.pos() == OperandPos::Late)
 }
 
 /// States neighbouring registers as one location, since a call clobbers dozens.
