@@ -233,13 +233,17 @@ pub(crate) struct View<'a> {
 /// What an instruction reads, writes and moves are its operands, numbered from 0 in the order of
 /// the calls. After allocation it runs in five phases:
 ///
-/// 1. Its early results and early clobbers lose their values.
+/// 1. Its early results, their zeroes and its early clobbers lose their values.
 /// 2. Its early uses, and the sources of its moves, are read.
 /// 3. All else that it writes, clobbers, destroys or zeroes loses its value.
 /// 4. Its late uses are read.
 /// 5. Its zeroes are written, and then its results.
 ///
-/// Before allocation it reads all its uses first. Constraints are about the locations after
+/// Before allocation it reads all its uses first, what it clobbers or destroys becomes undefined,
+/// and of two results that overlap the later wins. Anything will do in place of an undefined lane,
+/// also as the input of a pure instruction.
+///
+/// Constraints are about the locations after
 /// allocation. They may be put on any instruction of that side, or on an opaque one of the other.
 pub struct Builder<'a> {
     function: &'a mut Function,

@@ -29,6 +29,8 @@ mod error;
 mod places;
 mod quick;
 mod storage;
+#[cfg(test)]
+mod tests;
 mod translate;
 
 pub use error::{Breach, Error, Reason};

@@ -7,6 +7,11 @@ use ::regalloc2::{
 };
 use core::cell::OnceCell;
 
+pub const CLASSES: [RegClass; 3] = [RegClass::Int, RegClass::Float, RegClass::Vector];
+
+/// It is of no class.
+const UNREAL: PReg = PReg::from_index(PReg::NUM_INDEX - 1);
+
 pub struct Places<'a, F: ?Sized> {
     function: &'a F,
     allocatable: PRegSet,
@@ -14,16 +19,23 @@ pub struct Places<'a, F: ?Sized> {
     /// The registers that some vreg is fixed to. It is seldom asked for.
     fixed: OnceCell<PRegSet>,
     pub scratch: PRegSet,
-    /// All that the output names. No other register can hold a value, so its clobbers are idle.
+    /// Those of operands and those that edits fill. To clobber another changes nothing.
     pub named: PRegSet,
 }
 
 impl<'a, F: Function + ?Sized> Places<'a, F> {
     pub fn new(function: &'a F, env: &MachineEnv, output: &Output) -> Self {
         let mut named = PRegSet::empty();
-        let ends = output.edits.iter().flat_map(|&(_, Edit::Move { from, to })| [from, to]);
-        let registers = output.allocs.iter().copied().chain(ends).filter_map(Allocation::as_reg);
-        registers.for_each(|register| named.add(register));
+        let targets = output.edits.iter().map(|&(_, Edit::Move { to, .. })| to);
+        for allocation in output.allocs.iter().copied().chain(targets) {
+            // Without a branch, which registers and slots would take in no pattern.
+            named.add(if allocation.is_reg() {
+                PReg::from_index(allocation.index())
+            } else {
+                UNREAL
+            });
+        }
+        named.remove(UNREAL);
         Self {
             function,
             allocatable: env.into(),
@@ -74,14 +86,17 @@ impl<'a, F: Function + ?Sized> Places<'a, F> {
 
     /// A vreg that is fixed to a register outside the allocatable ones may stay there for its other
     /// operands, and has to be moved there.
-    #[inline]
+    #[inline(always)]
     fn is_register(&self, register: PReg) -> bool {
         self.allocatable.contains(register)
-            || (!self.fixed_stack.contains(register)
-                && self.fixed.get_or_init(|| self.find_fixed()).contains(register))
+            || (!self.fixed_stack.contains(register) && self.is_fixed(register))
     }
 
     #[cold]
+    fn is_fixed(&self, register: PReg) -> bool {
+        self.fixed.get_or_init(|| self.find_fixed()).contains(register)
+    }
+
     fn find_fixed(&self) -> PRegSet {
         let insts = (0..self.function.num_insts()).map(Inst::new);
         let operands = insts.flat_map(|inst| self.function.inst_operands(inst));

@@ -11,10 +11,10 @@
 //! vreg has one def: a need that gets past it also goes back along a path from the entry that has no
 //! such def, and nothing else meets it.
 
-use super::places::{Places, allocations, check_edit_positions, is_coherent};
+use super::places::{CLASSES, Places, allocations, check_edit_positions, is_coherent};
 use ::regalloc2::{
-    Allocation, Block, Edit, Function, Inst, OperandKind, OperandPos, Output, PReg, PRegSet,
-    ProgPoint, RegClass, VReg,
+    Allocation, Block, Edit, Function, Inst, OperandKind, OperandPos, Output, PReg, ProgPoint,
+    RegClass, VReg,
 };
 use alloc::vec;
 use alloc::vec::Vec;
@@ -45,23 +45,28 @@ struct Cell {
     size: u32,
 }
 
-#[derive(Clone, Copy)]
-struct Need {
-    cell: u32,
-    vreg: VReg,
+/// The needs that one visit added to a block.
+#[derive(Clone)]
+struct Batch {
+    needs: Range<u32>,
     /// Of the same block.
     older: u32,
 }
 
 struct Summary {
-    newest_need: u32,
+    newest_batch: u32,
     writes: Range<u32>,
     edges: Range<u32>,
+    /// It only goes on to another block, whose needs it can share. Most split edges are so.
+    is_idle: bool,
+    /// An edge leads here from a block that is not an earlier one.
+    is_returned_to: bool,
 }
 
-struct Edge {
+struct Edge<'a> {
     to: u32,
-    /// The newest need that has come back over it.
+    arguments: &'a [VReg],
+    /// The newest batch that has come back over it.
     carried: u32,
 }
 
@@ -81,12 +86,13 @@ struct Quick<'a, F: ?Sized> {
     cells: Vec<Cell>,
     origins: Vec<Origin>,
     blocks: Vec<Summary>,
-    edges: Vec<Edge>,
+    edges: Vec<Edge<'a>>,
     writes: Vec<(u32, Held)>,
-    needs: Vec<Need>,
-    /// The block at hand, and its newest need.
+    needs: Vec<(u32, VReg)>,
+    batches: Vec<Batch>,
+    /// The block at hand, and the batch that it is getting.
     block: u32,
-    newest_need: u32,
+    batch: Batch,
     steps_left: usize,
 }
 
@@ -113,8 +119,9 @@ pub fn proves<F: Function + ?Sized>(function: &F, output: &Output, places: &Plac
         edges: Vec::with_capacity(2 * function.num_blocks()),
         writes: Vec::with_capacity(size / 2),
         needs: Vec::with_capacity(size),
+        batches: Vec::with_capacity(2 * function.num_blocks()),
         block: 0,
-        newest_need: NONE,
+        batch: Batch { needs: 0..0, older: NONE },
         steps_left: PATIENCE * (function.num_insts() + output.edits.len()),
     };
     quick.read_blocks().and_then(|()| quick.carry_needs()).is_some()
@@ -127,7 +134,8 @@ impl<F: Function + ?Sized> Quick<'_, F> {
         for block in (0..function.num_blocks()).map(Block::new) {
             let (insts, first_write) = (function.block_insns(block), self.writes.len());
             require(insts.len() > 0 && insts.first() == next)?;
-            (self.block, self.newest_need, next) = (block.raw_u32(), NONE, insts.last().next());
+            next = insts.last().next();
+            self.begin_batch(block.raw_u32(), NONE);
             for (nth, &parameter) in function.block_params(block).iter().enumerate() {
                 let origin = Origin::Parameter { block: self.block, nth: nth.try_into().ok()? };
                 self.define(parameter, origin)?;
@@ -152,24 +160,42 @@ impl<F: Function + ?Sized> Quick<'_, F> {
                 *held =
                     core::mem::replace(&mut self.cells[*cell as usize].held, Held::Start(*cell));
             }
-            let edges = self.read_edges(block, insts.last())?;
-            let writes = first_write as u32..self.writes.len() as u32;
-            self.blocks.push(Summary { newest_need: self.newest_need, writes, edges });
+            let (writes, newest_batch) =
+                (first_write as u32..self.writes.len() as u32, self.end_batch());
+            let is_idle = writes.is_empty() && newest_batch == NONE;
+            self.blocks.push(Summary {
+                newest_batch,
+                writes,
+                edges: 0..0,
+                is_idle,
+                is_returned_to: false,
+            });
+            self.read_edges(block, insts.last())?;
         }
         Some(())
     }
 
     #[inline(always)]
-    fn read_edges(&mut self, block: Block, branch: Inst) -> Option<Range<u32>> {
+    fn read_edges(&mut self, block: Block, branch: Inst) -> Option<()> {
         let (function, first) = (self.function, self.edges.len() as u32);
-        for (nth, &to) in function.block_succs(block).iter().enumerate() {
+        let successors = function.block_succs(block);
+        let mut is_plain = successors.len() == 1;
+        for (nth, &to) in successors.iter().enumerate() {
             require((to.raw_u32() as usize) < function.num_blocks())?;
-            let arguments = function.branch_blockparams(block, branch, nth).iter();
-            let parameters = function.block_params(to).iter();
-            require(arguments.map(|it| it.class()).eq(parameters.map(|it| it.class())))?;
-            self.edges.push(Edge { to: to.raw_u32(), carried: NONE });
+            let arguments = function.branch_blockparams(block, branch, nth);
+            let parameters = function.block_params(to);
+            require(arguments.len() == parameters.len())?;
+            require(arguments.iter().zip(parameters).all(|it| it.0.class() == it.1.class()))?;
+            is_plain &= arguments.is_empty();
+            self.edges.push(Edge { to: to.raw_u32(), carried: NONE, arguments });
+            if let Some(earlier) = self.blocks.get_mut(to.index()) {
+                earlier.is_returned_to = true;
+            }
         }
-        Some(first..self.edges.len() as u32)
+        let summary = &mut self.blocks[block.index()];
+        summary.edges = first..self.edges.len() as u32;
+        summary.is_idle &= is_plain;
+        Some(())
     }
 
     #[inline(always)]
@@ -177,31 +203,39 @@ impl<F: Function + ?Sized> Quick<'_, F> {
         let (operands, all) = (self.function.inst_operands(inst), allocations(self.output, inst)?);
         require(operands.len() == all.len())?;
         let (read, written) = (2 * inst.raw_u32(), 2 * inst.raw_u32() + 1);
-        let (clobbers, mut has_late_use) = (self.function.inst_clobbers(inst), false);
+        let (mut first_def, mut defs_end, mut has_late_use) = (operands.len(), 0, false);
         let placed = || operands.iter().copied().zip(all.iter().copied());
-        for (operand, allocation) in placed() {
+        for (number, (operand, allocation)) in placed().enumerate() {
             require(self.places.permits(operand, allocation, all))?;
             require(is_coherent(operand, operands))?;
-            if operand.kind() == OperandKind::Use && operand.as_fixed_nonallocatable().is_none() {
+            if operand.kind() == OperandKind::Def {
+                (first_def, defs_end) = (first_def.min(number), number + 1);
+            } else if operand.as_fixed_nonallocatable().is_none() {
                 has_late_use |= operand.pos() == OperandPos::Late;
                 let cell = self.cell(allocation, operand.class())?;
                 self.cells[cell].touched = read;
                 self.expect(cell as u32, operand.vreg())?;
             }
         }
-        let destroyed = (clobbers | self.places.scratch) & self.places.named;
-        if destroyed != PRegSet::empty() {
+        let destroyed =
+            (self.function.inst_clobbers(inst) | self.places.scratch) & self.places.named;
+        if !CLASSES.into_iter().all(|class| destroyed.is_empty(class)) {
             for register in destroyed {
                 self.cells.get_mut(register.index())?.touched = written;
                 self.write(register.index(), Held::Lost);
             }
         }
-        for (operand, allocation) in placed().filter(|it| it.0.kind() == OperandKind::Def) {
-            let cell = self.cell(allocation, operand.class())?;
-            let touched = core::mem::replace(&mut self.cells[cell].touched, written);
-            require(touched != written && (touched != read || operand.pos() == OperandPos::Late))?;
-            self.define(operand.vreg(), Origin::Inst)?;
-            self.write(cell, Held::Def(operand.vreg()));
+        for number in first_def..defs_end {
+            let (operand, allocation) = (operands[number], all[number]);
+            if operand.kind() == OperandKind::Def {
+                let cell = self.cell(allocation, operand.class())?;
+                let touched = core::mem::replace(&mut self.cells[cell].touched, written);
+                require(
+                    touched != written && (touched != read || operand.pos() == OperandPos::Late),
+                )?;
+                self.define(operand.vreg(), Origin::Inst)?;
+                self.write(cell, Held::Def(operand.vreg()));
+            }
         }
         // A late use was read with the early ones, so it is enough that nothing wrote there since.
         if has_late_use {
@@ -269,8 +303,7 @@ impl<F: Function + ?Sized> Quick<'_, F> {
         let (block, other) = self.cells[cell as usize].needed;
         if block != self.block || (other != vreg && !self.is_needed(cell, vreg)?) {
             self.cells[cell as usize].needed = (self.block, vreg);
-            let older = core::mem::replace(&mut self.newest_need, self.needs.len() as u32);
-            self.needs.push(Need { cell, vreg, older });
+            self.needs.push((cell, vreg));
         }
         Some(())
     }
@@ -278,15 +311,33 @@ impl<F: Function + ?Sized> Quick<'_, F> {
     /// Seldom are two vregs needed in one cell: a parameter, say, and its argument.
     #[cold]
     fn is_needed(&mut self, cell: u32, vreg: VReg) -> Option<bool> {
-        let mut next = self.newest_need;
-        while let Some(need) = self.needs.get(next as usize) {
-            self.steps_left = self.steps_left.checked_sub(1)?;
-            if (need.cell, need.vreg) == (cell, vreg) {
+        let mut batch =
+            Some(&Batch { needs: self.batch.needs.start..self.needs.len() as u32, ..self.batch });
+        while let Some(Batch { needs, older }) = batch {
+            self.steps_left = self.steps_left.checked_sub(1 + needs.len())?;
+            if self.needs[span(needs)].contains(&(cell, vreg)) {
                 return Some(true);
             }
-            next = need.older;
+            batch = self.batches.get(*older as usize);
         }
         Some(false)
+    }
+
+    #[inline(always)]
+    fn begin_batch(&mut self, block: u32, older: u32) {
+        let first = self.needs.len() as u32;
+        (self.block, self.batch) = (block, Batch { needs: first..first, older });
+    }
+
+    /// Returns the block's newest batch.
+    #[inline(always)]
+    fn end_batch(&mut self) -> u32 {
+        self.batch.needs.end = self.needs.len() as u32;
+        if self.batch.needs.is_empty() {
+            return self.batch.older;
+        }
+        self.batches.push(self.batch.clone());
+        self.batches.len() as u32 - 1
     }
 
     fn carry_needs(&mut self) -> Option<()> {
@@ -295,14 +346,14 @@ impl<F: Function + ?Sized> Quick<'_, F> {
             self.steps_left = self.steps_left.checked_sub(self.blocks.len() + self.edges.len())?;
             for block in (0..self.blocks.len()).rev() {
                 let edges = &self.edges[span(&self.blocks[block].edges)];
-                if edges.iter().any(|it| it.carried != self.blocks[it.to as usize].newest_need) {
+                if edges.iter().any(|it| it.carried != self.blocks[it.to as usize].newest_batch) {
                     self.carry_through(block)?;
-                    has_changed = true;
+                    has_changed |= self.blocks[block].is_returned_to;
                 }
             }
         }
         let entry = self.function.entry_block();
-        require(self.blocks.get(entry.raw_u32() as usize)?.newest_need == NONE)?;
+        require(self.blocks.get(entry.raw_u32() as usize)?.newest_batch == NONE)?;
         require(self.function.block_params(entry).is_empty())
     }
 
@@ -310,46 +361,57 @@ impl<F: Function + ?Sized> Quick<'_, F> {
     fn carry_through(&mut self, block: usize) -> Option<()> {
         let summary = &self.blocks[block];
         let (writes, edges) = (span(&summary.writes), span(&summary.edges));
-        (self.block, self.newest_need) = (block as u32, summary.newest_need);
-        let (mut next, mut steps) = (self.newest_need, writes.len());
-        while let Some(need) = self.needs.get(next as usize) {
-            self.cells[need.cell as usize].needed = (self.block, need.vreg);
-            (next, steps) = (need.older, steps + 1);
+        if summary.is_idle {
+            let edge = &mut self.edges[edges.start];
+            edge.carried = self.blocks[edge.to as usize].newest_batch;
+            self.blocks[block].newest_batch = edge.carried;
+            return Some(());
+        }
+        // To note a need twice is harmless, unless two ways multiply it or a loop brings it back.
+        let is_careful = edges.len() > 1 || summary.is_returned_to;
+        let (mut next, mut steps) = (summary.newest_batch, writes.len());
+        self.begin_batch(block as u32, next);
+        while let Some(batch) = self.batches.get(next as usize).filter(|_| is_careful) {
+            for &(cell, vreg) in &self.needs[span(&batch.needs)] {
+                self.cells[cell as usize].needed = (block as u32, vreg);
+            }
+            (next, steps) = (batch.older, steps + batch.needs.len());
         }
         self.steps_left = self.steps_left.checked_sub(steps)?;
         for &(cell, held) in &self.writes[writes.clone()] {
             self.cells[cell as usize].held = held;
         }
-        for (successor, edge) in edges.enumerate() {
-            self.carry_over(edge, successor)?;
+        for edge in edges {
+            self.carry_over(edge)?;
         }
         for &(cell, _) in &self.writes[writes] {
             self.cells[cell as usize].held = Held::Start(cell);
         }
-        self.blocks[block].newest_need = self.newest_need;
+        self.blocks[block].newest_batch = self.end_batch();
         Some(())
     }
 
     #[inline(always)]
-    fn carry_over(&mut self, edge: usize, successor: usize) -> Option<()> {
-        let Edge { to, carried } = self.edges[edge];
-        let (mut next, mut steps) = (self.blocks[to as usize].newest_need, 0);
+    fn carry_over(&mut self, edge: usize) -> Option<()> {
+        let Edge { to, arguments, carried } = self.edges[edge];
+        let mut next = self.blocks[to as usize].newest_batch;
         self.edges[edge].carried = next;
-        let block = Block::new(self.block as usize);
-        let branch = self.function.block_insns(block).last();
-        let arguments = self.function.branch_blockparams(block, branch, successor);
         while next != carried {
-            let Need { cell, mut vreg, older } = self.needs[next as usize];
-            if !arguments.is_empty()
-                && let Origin::Parameter { block, nth } = *self.origins.get(vreg.vreg())?
-                && block == to
-            {
-                vreg = *arguments.get(usize::from(nth)).filter(|it| it.class() == vreg.class())?;
+            let Batch { needs, older } = self.batches[next as usize].clone();
+            self.steps_left = self.steps_left.checked_sub(needs.len())?;
+            for need in span(&needs) {
+                let (cell, mut vreg) = self.needs[need];
+                if !arguments.is_empty()
+                    && let Origin::Parameter { block, nth } = *self.origins.get(vreg.vreg())?
+                    && block == to
+                {
+                    vreg =
+                        *arguments.get(usize::from(nth)).filter(|it| it.class() == vreg.class())?;
+                }
+                self.expect(cell, vreg)?;
             }
-            self.expect(cell, vreg)?;
-            (next, steps) = (older, steps + 1);
+            next = older;
         }
-        self.steps_left = self.steps_left.checked_sub(steps)?;
         Some(())
     }
 }

@@ -4,6 +4,7 @@
 //! handed out at the first mention, because a client need not know the size of a class that it
 //! never uses.
 
+use super::places::CLASSES;
 use crate::{Location, Space};
 use ::regalloc2::{Allocation, Function, Output, PReg, RegClass, VReg};
 use alloc::string::{String, ToString};
@@ -80,21 +81,16 @@ impl Storage {
         u16::MAX / self.classes[class as usize].lanes.max(1)
     }
 
-    /// Where a value of this class is, in a register of that class or in a slot.
-    pub fn place(&self, allocation: Allocation, class: RegClass) -> Location {
+    /// Where a value of this class is, in a register of that class or in a slot. Fails if the slot
+    /// would begin below the frame.
+    pub fn place(&self, allocation: Allocation, class: RegClass) -> Option<Location> {
         if let Some(register) = allocation.as_reg() {
-            return self.registers(register, 1);
+            return Some(self.registers(register, 1));
         }
-        let (index, lanes) = (allocation.index() as u32, self.classes[class as usize].lanes);
-        let slot = Location::slot(index, lanes, lanes.into());
-        if !self.names_last_slot {
-            return slot;
-        }
-        match (index + 1).checked_sub(lanes.into()) {
-            Some(first) => Location::slot(first, lanes, lanes.into()),
-            // It would begin below the frame.
-            None => Location { first: 0, is_misaligned: true, ..slot },
-        }
+        let lanes = self.classes[class as usize].lanes;
+        let below_name = if self.names_last_slot { lanes - 1 } else { 0 };
+        let first = (allocation.index() as u32).checked_sub(below_name.into())?;
+        Some(Location::slot(first, lanes, lanes.into()))
     }
 
     /// The way back, in regalloc2's own spelling.
@@ -115,7 +111,7 @@ impl Storage {
     }
 
     fn register_at(&self, cell: u32) -> Option<PReg> {
-        [RegClass::Int, RegClass::Float, RegClass::Vector].into_iter().find_map(|class| {
+        CLASSES.into_iter().find_map(|class| {
             let Class { first_cell, lanes } = self.classes[class as usize];
             let number = cell.checked_sub(first_cell)?.checked_div(lanes.into())?;
             (number < REGISTERS_IN_CLASS).then(|| PReg::new(number as usize, class))

@@ -3,12 +3,12 @@
 //! Constraints are judged here, on regalloc2's own sets of registers.
 
 use super::error::{Breach, Reason};
-use super::places::{Places, allocations, check_edit_positions, is_coherent};
+use super::places::{CLASSES, Places, allocations, check_edit_positions, is_coherent};
 use super::storage::Storage;
 use crate::{Builder, Error, Fault, Kind, Location};
 use ::regalloc2::{
     Block, Edit, Function, Inst, Operand, OperandConstraint, OperandKind, OperandPos, Output, PReg,
-    PRegSet, ProgPoint, RegClass, VReg,
+    PRegSet, ProgPoint, VReg,
 };
 use alloc::vec::Vec;
 
@@ -51,7 +51,7 @@ impl Translation {
         check_edit_positions(function.num_insts(), output)?;
         let input = Input { function, output, places };
         self.make_room(function, output);
-        for class in [RegClass::Int, RegClass::Float, RegClass::Vector] {
+        for class in CLASSES {
             if !input.places.named.is_empty(class) {
                 self.storage.open(function, class).ok_or(Breach::SlotSize(class))?;
             }
@@ -151,7 +151,9 @@ impl Translation {
     ) -> Result<(), Reason> {
         let Edit::Move { from, to } = input.output.edits[index].1;
         let class = input.places.class_of_move(from, to).ok_or(Reason::EditEnds(index))?;
-        let (to, from) = (self.storage.place(to, class), self.storage.place(from, class));
+        self.storage.open(input.function, class).ok_or(Breach::SlotSize(class))?;
+        let ends = self.storage.place(to, class).zip(self.storage.place(from, class));
+        let (to, from) = ends.ok_or(Reason::EditEnds(index))?;
         self.after.copy().tag(index as u32).moves(to, from);
         Ok(())
     }
@@ -220,7 +222,7 @@ impl Translation {
                 first.is_early |= is_early;
                 continue;
             }
-            let place = self.storage.place(allocation, operand.class());
+            let place = self.storage.place(allocation, operand.class()).ok_or_else(misplaced)?;
             self.followed.push(Followed { number, is_def, is_early, variable, place });
         }
         Ok(())
