@@ -155,6 +155,10 @@ fn trace(
 
 /// Compares two values of a replay.
 fn is_right(job: &Job, prover: &mut Prover, found: Value, expected: Value) -> Result<bool, Limit> {
+    // This spares taking apart each earlier link of a long chain.
+    if prover.walker.state.depth(found) < prover.walker.state.depth(expected) {
+        return Ok(false);
+    }
     // A pair of terms that is known would be passed over, although it may have been wrong.
     prover.needs.clear();
     let reason = Reason { turn: 0, asker: Asker::Need(0) };

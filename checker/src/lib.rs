@@ -32,6 +32,10 @@ mod machine;
 mod names;
 mod needs;
 mod prover;
+#[cfg(test)]
+#[path = "../tests/support/random.rs"]
+#[allow(dead_code, reason = "most of its users need the feature `regalloc2`")]
+mod random;
 #[cfg(feature = "regalloc2")]
 pub mod regalloc2;
 mod shortcuts;

@@ -18,7 +18,7 @@
 
 use crate::answer::Limit;
 use crate::graph::ENTRY;
-use crate::state::{Shape, State, Term, Value};
+use crate::state::{LOOKUP_STEPS, Shape, State, Term, Value};
 use crate::survey::Job;
 use crate::table::Table;
 use crate::walk::Point;
@@ -114,7 +114,7 @@ impl Needs {
         self.parts.clear();
         self.parts.push((found, expected));
         while let Some((found, expected)) = self.parts.pop() {
-            state.steps += 1;
+            state.steps += LOOKUP_STEPS;
             state.afford(job.limits, self.reasons.len()).map_err(Unmet::Limit)?;
             let need = Need { region, found, expected };
             let may_hold = match (found.shape(), expected.shape()) {

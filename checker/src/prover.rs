@@ -14,7 +14,7 @@ use crate::graph::{END, ENTRY, Graph};
 use crate::history::History;
 use crate::needs::{Asker, Need, Needs, Reason, Unmet};
 use crate::shortcuts::Shortcuts;
-use crate::state::{State, Value};
+use crate::state::{LOOKUP_STEPS, State, Value};
 use crate::survey::Job;
 use crate::walk::{Flaw, Halt, Point, Read, Walker, Watcher};
 use alloc::boxed::Box;
@@ -194,7 +194,7 @@ impl Prover {
             let expected = state.substitute(need.expected, Value::UNBORN, there);
             let need = Need { region: exit.from, found, expected };
             needs.raise(job, state, need, Reason { turn: exit.turn, asker })?;
-            state.steps += 4;
+            state.steps += LOOKUP_STEPS;
         }
         Ok(())
     }

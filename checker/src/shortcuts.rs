@@ -83,3 +83,67 @@ impl Shortcuts {
         rank
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::random::Random;
+    use crate::walk::Point;
+
+    /// Mostly short edges forwards, so that there are long chains of windows.
+    fn make_graph(random: &mut Random) -> Graph {
+        let (mut graph, mut from) = (Graph::default(), 0);
+        graph.reset(0);
+        while from < graph.regions.len() {
+            let place = if from == 0 { 0 } else { graph.starts.get(from as u32).0 as usize };
+            for _ in 0..=random.below(3) {
+                let to = match random.below(24) {
+                    0 => random.below(40),
+                    1..4 => place.saturating_sub(random.below(3)),
+                    4..7 => place + 2,
+                    _ => place + 1,
+                };
+                graph.add_exit(from as u32, Point(to.min(40) as u32, 0), 0, core::iter::empty());
+            }
+            from += 1;
+        }
+        graph.sort();
+        graph
+    }
+
+    /// By the definition.
+    fn smallest_window(graph: &Graph, rank: u32) -> (u32, u32) {
+        let (mut first, mut last) = (rank - 1, rank);
+        loop {
+            let inside = (first + 1..=last).map(|it| graph.order[it as usize]);
+            let mut outside = (inside.flat_map(|region| graph.entrances(region)))
+                .map(|(_, exit)| graph.regions[exit.from as usize].rank)
+                .filter(|it| !(first..=last).contains(it));
+            let Some(other) = outside.next() else { return (first, last) };
+            (first, last) = (first.min(other), last.max(other));
+        }
+    }
+
+    #[test]
+    fn go_as_far_as_one_window_after_another_does() {
+        let (random, mut shortcuts, mut long_ones) = (&mut Random(1), Shortcuts::default(), 0);
+        for _ in 0..500 {
+            let graph = make_graph(random);
+            shortcuts.fill(&graph);
+            for start in 1..graph.order.len() {
+                let quiet = random.below(start + 1) as u32..(start + random.below(30)) as u32;
+                let (mut rank, mut windows) = (start as u32, 0);
+                while rank > 0
+                    && let (first, last) = smallest_window(&graph, rank)
+                    && quiet.contains(&first)
+                    && quiet.contains(&last)
+                {
+                    (rank, windows) = (first, windows + 1);
+                }
+                assert_eq!(shortcuts.farthest(start as u32, quiet), rank);
+                long_ones += usize::from(windows > 6);
+            }
+        }
+        assert!(long_ones > 100, "{long_ones}");
+    }
+}

@@ -20,6 +20,9 @@ pub enum Shape {
     Special,
 }
 
+/// What a look into a table counts for, beside a write to a cell.
+pub const LOOKUP_STEPS: u64 = 4;
+
 const RESULTS: u32 = 1 << 30;
 const TERMS: u32 = 2 << 30;
 const SPECIALS: u32 = 3 << 30;
@@ -165,7 +168,7 @@ impl State {
             };
             self.notes.push(TermNotes { depth, size, substituted: (0, Value::LOST) });
         }
-        self.steps += 1;
+        self.steps += LOOKUP_STEPS;
         Value(TERMS + number)
     }
 

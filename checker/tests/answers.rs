@@ -23,7 +23,8 @@ fn malformed_input_is_unsupported_on_either_side() {
     let mut machine = Machine::new();
     let (pairs, ragged) = (machine.tuples(2, [R0, R1]), machine.tuples(2, [R0]));
     let foreign = Machine::new().join([R0, R1]);
-    let cases: [(Defect, &dyn Fn(&mut Function)); 15] = [
+    type Body<'a> = &'a dyn Fn(&mut Function);
+    let cases: [(Defect, Body); 15] = [
         (Defect::Layout, &|f| f.block(1)),
         (Defect::Layout, &|f| f.stop()),
         (Defect::RepeatedBlock, &|f| {
@@ -226,4 +227,15 @@ fn a_question_at_a_jump() {
     );
     let unknown = Unsupported::Malformed { at: None, defect: Defect::UnknownBlock };
     assert_eq!(ask(3, R0), Err(unknown.into()));
+}
+
+#[test]
+fn every_lane_counts_although_no_operand_names_a_part() {
+    let mut machine = Machine::new();
+    // Its first lane is undefined on entry, and its second is not.
+    let (mixed, pair) = (machine.join([X, R0]), Location::register(2, 2));
+    let reading = |location| function(|f| _ = f.opaque(0).reads(location));
+    assert!(matches!(check(&machine, &reading(mixed), &reading(pair)), Err(Error::Wrong(_))));
+    let clobbering = function(|f| _ = f.opaque(0).clobbers_early(pair.part(1, 1)).reads(pair));
+    assert!(matches!(check(&machine, &reading(pair), &clobbering), Err(Error::Wrong(_))));
 }

@@ -182,7 +182,7 @@ fn a_long_chain_of_pure_instructions_that_share_their_inputs() {
         function.opaque(1).reads(at(0));
         function.stop();
     };
-    is_decided(shape);
+    assert!(matches!(is_decided(shape).fault, Fault::Value { culprit: Culprit::Wrote(_), .. }));
 }
 
 #[test]

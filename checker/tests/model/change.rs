@@ -129,7 +129,8 @@ fn mutate_statement(
     let effects =
         [Extra::Clobber, Extra::EarlyClobber, Extra::Destroy, Extra::Destroy, Extra::Zero];
     match (random.below(20), &mut it.action) {
-        (0..3, _) => it.extras.push(random.pick(&effects)(home)),
+        (0..2, _) => it.extras.push(random.pick(&effects)(home)),
+        (2, _) => it.extras.push(random.pick(&effects)(home.part(home.width() - 1..home.width()))),
         (3, Action::Opaque(_, immediate) | Action::Pure(_, immediate)) if nth == 0 => {
             *immediate ^= 1
         }

@@ -141,7 +141,7 @@ impl Generator {
         match self.random.below(if is_last { 4 } else { 16 }) {
             0..3 if is_last => self.instruction(false, 0),
             0 => self.instruction(false, 0),
-            ..9 => {
+            1..9 => {
                 let edges = self.random.pick(&[1, 2, 2, 2, 2, 3]);
                 self.instruction(false, edges);
             }
@@ -187,7 +187,7 @@ impl Generator {
         if self.style != Style::Parts || width == 1 || self.random.one_in(2) {
             return 0..width;
         }
-        self.parts.note(Part::PartOfValue, true);
+        self.parts.note(Part::SomeLanes, true);
         let first = self.random.below(width);
         first..first + 1 + self.random.below(width - first)
     }

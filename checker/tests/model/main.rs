@@ -35,7 +35,7 @@ fn agrees_with_the_model() {
 }
 
 #[test]
-#[ignore = "takes about twenty minutes"]
+#[ignore = "takes about ten minutes"]
 fn agrees_with_the_model_on_ten_million() {
     compare(0..10_000_000);
 }

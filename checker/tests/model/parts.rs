@@ -15,7 +15,7 @@ parts! {
     List ListOrSlot Tuple Tie EdgeArguments JumpArguments EdgeFromMiddle Withheld NoCode
     Loop EndlessLoop ReadsUndefined ReadsZero ReadsTerm ReadsEntryValue
     // The generator notes these when it makes them.
-    PartOfValue Coalesced Swap DeadPure RepeatedPure SunkPure HoistedPure
+    SomeLanes Coalesced Swap DeadPure RepeatedPure SunkPure HoistedPure
     EmptyBlock Threaded Cut Joined Renumbered
 }
 

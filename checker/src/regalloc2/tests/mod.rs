@@ -1,8 +1,6 @@
 //! Both proofs, on outputs that are written out and on regalloc2's own.
 
 mod mutants;
-#[path = "../../../tests/support/random.rs"]
-mod random;
 mod rules;
 
 use super::{Error, Places, prove, quick};

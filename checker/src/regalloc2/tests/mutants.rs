@@ -1,7 +1,7 @@
 //! Random functions, allocated by regalloc2 and then damaged.
 
-use super::random::Random;
 use super::{FIXED_STACK, Program, RESERVED, SCRATCH, env, judge};
+use crate::random::Random;
 use crate::regalloc2::places::CLASSES;
 use ::regalloc2::checker::Checker;
 use ::regalloc2::{

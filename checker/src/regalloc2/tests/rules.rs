@@ -84,7 +84,7 @@ impl Case {
     }
 
     #[track_caller]
-    fn is_proved(self) {
+    fn passes(self) {
         self.answer().unwrap();
     }
 
@@ -111,7 +111,7 @@ fn constraints() {
     ] {
         for place in places {
             let it = case().inst(&[(def(A, constraint), place)]);
-            if permitted.contains(&place) { it.is_proved() } else { it.says("where it may not be") }
+            if permitted.contains(&place) { it.passes() } else { it.says("where it may not be") }
         }
     }
 }
@@ -120,21 +120,21 @@ fn constraints() {
 fn reuse() {
     let start = || case().inst(&[(def(A, Reg), r(0))]);
     let tied = |input, to| start().inst(&[(read(A, Reg), r(0)), (def(B, Reuse(input)), to)]);
-    tied(0, r(0)).is_proved();
+    tied(0, r(0)).passes();
     tied(0, r(1)).says("inst1 has `Def: v1i reuse(0)` in p1i");
     tied(0, r(0)).inst(&[(read(A, Reg), r(0))]).says("inst1 in block0 writes p0i, destroying it");
     tied(1, r(0)).says("unsupported: the operands and clobbers of inst1");
     let early = Operand::new(B, Reuse(0), OperandKind::Def, OperandPos::Early);
-    start().inst(&[(read(A, Reg), r(0)), (early, r(0))]).is_proved();
+    start().inst(&[(read(A, Reg), r(0)), (early, r(0))]).passes();
 }
 
 #[test]
 fn positions_and_clobbers() {
     let with = |a, b, to| case().inst(&[(def(A, Reg), r(0))]).inst(&[(a, r(0)), (b, to)]);
     let (late, early) = (Operand::reg_use_at_end(A), Operand::reg_def_at_start(B));
-    with(read(A, Reg), def(B, Reg), r(0)).is_proved();
-    with(read(A, Reg), def(B, Reg), r(1)).clobbering(r(0)).is_proved();
-    with(late, early, r(1)).is_proved();
+    with(read(A, Reg), def(B, Reg), r(0)).passes();
+    with(read(A, Reg), def(B, Reg), r(1)).clobbering(r(0)).passes();
+    with(late, early, r(1)).passes();
     with(late, def(B, Reg), r(0)).says("reads p0i, which does not hold v0");
     with(read(A, Reg), early, r(0)).says("reads p0i, which does not hold v0");
     with(late, def(B, Reg), r(1)).clobbering(r(0)).says("reads p0i, which does not hold v0");
@@ -147,11 +147,11 @@ fn positions_and_clobbers() {
 fn registers_that_are_not_allocatable() {
     let reserved = PReg::new(RESERVED, Int);
     let naming = |place| case().inst(&[(Operand::fixed_nonallocatable(reserved), place)]);
-    naming(r(RESERVED)).is_proved();
+    naming(r(RESERVED)).passes();
     naming(r(0)).says("where it may not be");
     naming(r(RESERVED)).edit(r(0), r(RESERVED)).inst(&[]).says("which no edit may");
     let defined = || case().inst(&[(def(A, Reg), r(0))]).edit(r(0), r(RESERVED));
-    defined().inst(&[(read(A, FixedReg(reserved)), r(RESERVED))]).is_proved();
+    defined().inst(&[(read(A, FixedReg(reserved)), r(RESERVED))]).passes();
 }
 
 #[test]
@@ -167,7 +167,7 @@ fn an_error_has_regalloc2s_operand_number() {
 fn scratch_lasts_only_between_instructions() {
     let saved = || case().inst(&[(def(A, Reg), r(0))]).edit(r(0), r(SCRATCH));
     let restore = |it: Case| it.edit(r(SCRATCH), r(1)).inst(&[(read(A, Reg), r(1))]);
-    restore(saved()).is_proved();
+    restore(saved()).passes();
     restore(saved().inst(&[])).says("inst1 in block0 writes p50i, destroying it");
 }
 
@@ -179,15 +179,15 @@ fn wide_slots() {
             .inst(&[(def(A, Any), s(a))])
             .inst(&[(read(X, Any), s(x))])
     };
-    spill(0, 2, false).is_proved();
-    spill(2, 1, false).is_proved();
+    spill(0, 2, false).passes();
+    spill(2, 1, false).passes();
     spill(0, 1, false).says("reads stack0, which does not hold v2 in lane 1");
     spill(1, 3, false).says("names stack1, which is not aligned");
     spill(4, 0, false).says("names stack4, beyond the frame's end");
     spill(2, 0, false).with(|_, output| output.num_spillslots = 3).says("beyond the frame's end");
     spill(0, 2, false).with(|_, output| output.num_spillslots = 0).says("beyond the frame's end");
-    spill(1, 2, true).is_proved();
-    spill(3, 1, true).is_proved();
+    spill(1, 2, true).passes();
+    spill(3, 1, true).passes();
     spill(3, 2, true).says("reads stack3, which does not hold v2");
     spill(2, 0, true).says("names stack2, which is not aligned");
     spill(0, 2, true).says("in stack0, where it may not be");
@@ -195,7 +195,7 @@ fn wide_slots() {
         .with(|function, _| function.slot_sizes[1] = 3)
         .says("unsupported: the slot size");
     // Slots of different sizes may share cells at different times.
-    spill(0, 2, false).inst(&[(def(B, Any), s(1))]).inst(&[(read(B, Any), s(1))]).is_proved();
+    spill(0, 2, false).inst(&[(def(B, Any), s(1))]).inst(&[(read(B, Any), s(1))]).passes();
 }
 
 #[test]
@@ -204,7 +204,7 @@ fn a_narrow_move_does_not_carry_a_wide_value() {
         let it = case().inst(&[(def(X, Any), s(0))]).edit(s(0), register).edit(register, s(2));
         it.inst(&[(read(X, Any), s(2))])
     };
-    via(f(0)).is_proved();
+    via(f(0)).passes();
     via(r(0)).says("does not hold v2 in lane 1");
 }
 
@@ -212,8 +212,8 @@ fn a_narrow_move_does_not_carry_a_wide_value() {
 fn ends_of_edits() {
     let moving = |from, to| case().edit(from, to).inst(&[]);
     for (one, other) in [(r(0), s(0)), (r(0), r(FIXED_STACK)), (f(0), f(0)), (r(SCRATCH), s(3))] {
-        moving(one, other).is_proved();
-        moving(other, one).is_proved();
+        moving(one, other).passes();
+        moving(other, one).passes();
     }
     let none = Allocation::none();
     for (one, other) in [(s(0), s(1)), (s(0), r(FIXED_STACK)), (r(0), f(0)), (r(0), none)] {
@@ -238,8 +238,8 @@ fn positions_of_edits() {
             .with(|_, output| output.edits[0].0 = ProgPoint::from_index(first))
             .with(|_, output| output.edits[1].0 = ProgPoint::from_index(second))
     };
-    at(1, 2).is_proved();
-    at(2, 4).is_proved();
+    at(1, 2).passes();
+    at(2, 4).passes();
     at(0, 2).says("does not hold v0");
     // After the jump, where it does not run.
     at(2, 3).says("nothing writes there on this path\n  path: block0 -> block1");
@@ -254,7 +254,7 @@ fn repeated_defs() {
             .inst(&[(def(A, Reg), r(0)), (def(B, Reg), r(2)), (def(A, Reg), second)])
             .inst(&[(read(A, Reg), r(0))])
     };
-    twice(r(0), true).is_proved();
+    twice(r(0), true).passes();
     twice(r(1), true).says("where it may not be");
     twice(r(0), false).says("unsupported");
 }
@@ -272,7 +272,7 @@ fn a_parameter_is_not_its_arguments_next_value() {
             .inst(&[])
             .end(&[A], &[(1, &[B])])
     };
-    with(r(1)).is_proved();
+    with(r(1)).passes();
     with(r(0)).says("reads p0i, which does not hold v0");
 }
 
@@ -284,7 +284,7 @@ fn a_second_def_makes_the_first_stale() {
             .inst(&[(def(A, Reg), r(1))])
             .inst(&[(read(A, Reg), place)])
     };
-    reading(r(1)).is_proved();
+    reading(r(1)).passes();
     reading(r(0)).says("does not hold v0");
 }
 
@@ -298,7 +298,7 @@ fn any_block_may_be_the_entry_and_unreachable_ones_do_not_count() {
             .end(&[], &[(0, &[])])
             .inst(&[(def(B, Reg), s(0))])
     };
-    from(1).is_proved();
+    from(1).passes();
     from(2).says("where it may not be");
     from(3).says("unsupported: block3");
 }
