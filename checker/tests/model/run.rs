@@ -190,7 +190,9 @@ impl<'a> Model<'a> {
             jumps.0 += usize::from(is_jump);
             self.step_before(&mut at.before, statement);
         }
-        while is_idle(self.statements(at).1) && jumps.1 <= self.after.blocks.len() {
+        // A reported path may go round an endless loop once for each block of the other side.
+        let rounds = if self.diary.is_some() { self.before.blocks.len() + 2 } else { 1 };
+        while is_idle(self.statements(at).1) && jumps.1 <= rounds * self.after.blocks.len() {
             let statement = self.statements(at).1;
             jumps.1 += usize::from(matches!(statement.action, Action::Jump(_)));
             self.step_after(at, statement);
