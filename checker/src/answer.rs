@@ -5,7 +5,7 @@ use crate::location::Location;
 use alloc::boxed::Box;
 use alloc::vec::Vec;
 
-/// Why a function was not proved. To print it in a compiler's own names, see [`Names`](crate::Names).
+/// Why a function was not proved. [`describe`](Self::describe) uses a compiler's own names.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Error {
     /// The allocation is wrong.
@@ -208,7 +208,8 @@ pub enum Limit {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub struct Limits {
-    /// Time, in steps of some nanoseconds. Each unit of size adds 256. The default is 2<sup>27</sup>.
+    /// Time, in steps of some nanoseconds. Each unit of size adds 256. The default is
+    /// 2<sup>27</sup>.
     pub steps: u64,
     /// Memory, in records of up to about 50 bytes. The highest number of a cell or a block counts
     /// against it too. Each unit of size adds 16, up to 2<sup>28</sup> in all. The default is

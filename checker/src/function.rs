@@ -150,7 +150,7 @@ impl Function {
     }
 
     /// Adds an instruction that only [`moves`](Builder::moves) values, all at once: a copy, a swap,
-    /// a spill or a reload. With [`destroys`](Builder::destroys) alone, it makes a location undefined.
+    /// a spill or a reload. With [`destroys`](Builder::destroys) alone, it undefines a location.
     #[inline]
     pub fn copy(&mut self) -> Builder<'_> {
         self.add(Kind::Copy, 0)
@@ -338,7 +338,7 @@ impl Builder<'_> {
     }
 
     /// This edge cannot be split, as when it leaves a computed jump. It must lead to a block of the
-    /// same number on both sides, and move nothing into a register or a slot. Either side may say so.
+    /// same number on both sides, and move nothing into a register or slot. Either side may say so.
     pub fn takes_no_code(&mut self) -> &mut Self {
         self.detail(Detail::NoCode)
     }

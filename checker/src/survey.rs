@@ -61,7 +61,7 @@ pub struct Job<'a> {
     pub cells: u32,
     /// No more lanes of a value than this need to be followed.
     followed_lanes: u16,
-    /// Some statement, which may be unreachable, names a slot that is misaligned or beyond the frame.
+    /// Some statement, perhaps unreachable, names a slot that is misaligned or beyond the frame.
     pub has_stray_slots: bool,
 }
 
