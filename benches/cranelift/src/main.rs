@@ -8,8 +8,9 @@ mod random;
 use std::process::ExitCode;
 
 type Outcome = Result<(), Box<dyn std::error::Error>>;
+type Part = (&'static str, fn() -> Outcome);
 
-const PARTS: [(&str, fn() -> Outcome); 3] =
+const PARTS: [Part; 3] =
     [("modules", modules::run), ("random", random::run), ("atomic-store", atomic_store::run)];
 
 fn main() -> ExitCode {
