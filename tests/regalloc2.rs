@@ -15,6 +15,10 @@ fn quoted(path: impl AsRef<Path>) -> String {
     shell_words::quote(&path.as_ref().to_string_lossy()).into()
 }
 
+fn exported(fixture: &Path) -> String {
+    Scratch::new().run(&format!("export {}", quoted(fixture))).exits(0).stdout
+}
+
 /// The `needs` line of each `wrong-code` finding of at most 12 instructions.
 fn needs_of_wrong_code(options: &str) -> Vec<String> {
     let scratch = Scratch::new();
@@ -140,14 +144,9 @@ fn an_idle_edit_after_a_branch_is_no_finding() {
 }
 
 #[test]
-fn the_kept_tests_are_what_export_prints() {
-    let fixtures = files_in(KNOWN, "bril");
-    assert_eq!(fixtures.len(), files_in(KNOWN, "rs").len());
-    for fixture in fixtures {
-        let kept = std::fs::read_to_string(fixture.with_extension("rs")).expect("it is kept");
-        let exported = Scratch::new().run(&format!("export {}", quoted(&fixture))).exits(0);
-        assert_eq!(exported.stdout, kept, "{fixture:?}");
-    }
+fn the_kept_example_is_what_export_prints() {
+    let example = PathBuf::from(project(&format!("{KNOWN}/ion-late-fixed-uses.rs")));
+    assert_eq!(exported(&example.with_extension("bril")), Scratch::new().read(example));
 }
 
 #[test]
@@ -158,7 +157,8 @@ fn the_manual_lists_the_known_findings() {
     let listed = BTreeSet::from_iter(
         rows.map(|name| PathBuf::from(project(&format!("{KNOWN}/{name}.bril")))),
     );
-    assert_eq!(listed, BTreeSet::from_iter(files_in(KNOWN, "bril")));
+    let is_listed = |path: &PathBuf| !path.starts_with(project(&format!("{KNOWN}/shapes")));
+    assert_eq!(listed, files_in(KNOWN, "bril").into_iter().filter(is_listed).collect());
 }
 
 #[test]
@@ -166,9 +166,9 @@ fn the_manual_lists_the_known_findings() {
 fn exported_tests_fail_on_known_bugs_and_pass_on_right_code() {
     let scratch = Scratch::new();
     let mut modules = Vec::new();
-    for file in files_in(KNOWN, "rs") {
+    for file in files_in(KNOWN, "bril") {
         let stem = file.file_stem().expect("a name").to_string_lossy().replace('-', "_");
-        modules.push((format!("bug_{stem}"), std::fs::read_to_string(file).expect("it is there")));
+        modules.push((format!("bug_{stem}"), exported(&file)));
     }
     let bugs = modules.len();
     for (number, allocator) in (0..40).zip(ALLOCATORS.iter().cycle()) {

@@ -203,3 +203,15 @@ fn names_and_messages_with_markup_stay_text_in_every_report() {
     scratch.run("explain c.bril --dot --html p.html").exits(0).says("const '\\\"'");
     assert!(scratch.read("p.html").contains("const '&lt;'"));
 }
+
+#[test]
+fn merge_judges_the_failures_of_a_command_again_if_it_is_given() {
+    let (whole, sharded) = (Scratch::new(), Scratch::new());
+    let allocator = common::faulty("python3", "three-loads").replace("--jobs 1 ", "");
+    let options = format!("--seed 1 --cases 100 {allocator}");
+    let expected = whole.run(&format!("fuzz --jobs 1 --json {options}")).exits(1).json();
+    let reports = run_shards(&sharded, &options, 2);
+    sharded.run(&format!("merge {reports}")).exits(1).says("without judging them again");
+    let merged = sharded.run(&format!("merge {reports} --json {allocator}")).exits(1).json();
+    assert_eq!(merged["findings"], expected["findings"]);
+}

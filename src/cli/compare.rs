@@ -103,7 +103,7 @@ fn measure(
     Ok(match verdict {
         Verdict::Passed if exercised.met_limit => Err(UNFINISHED),
         Verdict::Passed => {
-            let code = session.compile(case)?.pipeline.code;
+            let code = session.compile(case)?.pipeline.allocating.code;
             let size = code.functions.iter().map(FunctionCode::size).sum();
             Ok(Measure { executed: exercised.executed, size })
         }

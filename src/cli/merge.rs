@@ -33,6 +33,9 @@ pub struct MergeArgs {
     /// Where the fixtures of the joined findings go [default: findings]
     #[arg(long, value_name = "DIR")]
     out: Option<PathBuf>,
+    /// An exec:COMMAND that the shards tested, to judge their failures again; may be repeated
+    #[arg(long, value_name = "exec:COMMAND")]
+    allocator: Vec<String>,
     #[command(flatten)]
     reports: ReportArgs,
 }
@@ -133,12 +136,7 @@ fn join(session: &Session, records: &[Record], folder: &Folder) -> soak::Outcome
     let population = match choices.and_then(|choices| Population::new(choices, &session.subjects)) {
         Ok(population) => population,
         Err(why) => {
-            let has_command = settings.allocators.iter().any(|name| name.starts_with("exec:"));
-            let why = if has_command {
-                "a report never makes a command run".into()
-            } else {
-                one_line(&why)
-            };
+            let why = one_line(&why);
             note(format_args!(
                 "note: the shards' findings are joined without judging them again: {why}"
             ));

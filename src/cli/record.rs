@@ -30,7 +30,7 @@ pub struct Settings {
     version: String,
     pub seed: u64,
     pub cases: Option<u64>,
-    pub allocators: Vec<String>,
+    allocators: Vec<String>,
     splits: Vec<String>,
     layout: Option<String>,
     /// `random`, the name of a preset, or the text of a machine file.

@@ -31,13 +31,13 @@ pub fn run(session: &Session, args: &RunArgs) -> Outcome {
             .map_err(|_| "`run` takes one `--allocator` and one `--split`")?;
         let mut harness = session.compile(&case)?;
         // Code that is malformed cannot be loaded. Code that is only wrong runs, and shows it.
-        let is_proved = match harness.judges.prove(case.trial(&harness.pipeline.code)) {
+        let is_proved = match harness.judges.prove(case.trial(&harness.pipeline.allocating.code)) {
             Err(rejection @ crate::judges::Rejection::Malformed(..)) => {
                 return Err(Verdict::from(&rejection).into());
             }
             proof => matches!(proof, Ok(None)),
         };
-        interpreter.load_code(&case.program, &case.machine, &harness.pipeline.code);
+        interpreter.load_code(&case.program, &case.machine, &harness.pipeline.allocating.code);
         on_machine = (!is_proved).then_some(case);
     }
     let source_map = &loaded.document.source_map;

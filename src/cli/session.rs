@@ -88,7 +88,7 @@ impl Session {
             }
         }
         let mut harness = self.harness();
-        harness.pipeline.names_splits = true;
+        harness.pipeline.splitting.gives_names = true;
         harness.compile(case)?;
         Ok(harness)
     }

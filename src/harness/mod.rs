@@ -1,11 +1,13 @@
 //! One case in, one verdict out: the only place where the judges and the judged meet.
 
+mod allocating;
 mod case;
 mod cycles;
 mod guard;
 mod pipeline;
 mod population;
 mod signs;
+mod splitting;
 mod stage;
 #[cfg(test)]
 pub mod tests;
@@ -16,11 +18,13 @@ pub use guard::guard;
 pub use pipeline::Pipeline;
 pub use population::{Choices, MachineChoice, Population, check_faults};
 pub use signs::Signs;
+pub use splitting::Splitting;
 pub use stage::Stage;
 pub use verdict::{Exercise, Exercised, Failure, Kind, Verdict, fixed_words};
 
 use crate::adapter::{Reshaped, Subjects};
 use crate::allocate::Input;
+use crate::analysis::Crossings;
 use crate::judges::{Judges, Rejection};
 use crate::text::Listing;
 use std::sync::Arc;
@@ -62,6 +66,7 @@ pub struct Harness {
     /// Whether the last case's split program was wrong already.
     pub blames_splitter: bool,
     exercised: Exercised,
+    crossings: Crossings,
 }
 
 impl Harness {
@@ -73,6 +78,7 @@ impl Harness {
             rejection: None,
             blames_splitter: false,
             exercised: Exercised::default(),
+            crossings: Crossings::default(),
         }
     }
 
@@ -80,13 +86,22 @@ impl Harness {
     pub fn compile(&mut self, case: &Case) -> Result<(), Verdict> {
         self.exercised = Exercised::default();
         (self.rejection, self.blames_splitter) = (None, false);
-        self.pipeline.guarded(|pipeline| pipeline.split(case, &self.subjects))?;
+        self.pipeline.guarded(|pipeline| pipeline.splitting.split(case, &self.subjects))?;
         if let Split::Subject(_) = case.split {
             // A wrong split is a bug even where the allocation happens to hide it.
             self.judge_split(case)?;
         }
-        self.pipeline
-            .guarded(|pipeline| pipeline.allocate(case, &self.subjects, &mut self.exercised))
+        self.pipeline.guarded(|Pipeline { splitting, allocating }| {
+            allocating.allocate(case, &self.subjects, &splitting.stages, &mut self.exercised)
+        })?;
+        for (source, stage) in
+            case.program.functions.iter().zip(self.pipeline.splitting.stages.iter())
+        {
+            let (passing, across_calls) = self.crossings.count(source, &stage.source_analysis);
+            self.exercised.add(Exercise::PassThrough, passing);
+            self.exercised.add(Exercise::AcrossCalls, across_calls);
+        }
+        Ok(())
     }
 
     /// As [`Rig::judge`], and calls `between` once the subjects are done and the judges start.
@@ -107,12 +122,12 @@ impl Harness {
 
     /// Judges the code that `compile` left.
     pub fn judge_code(&mut self, case: &Case) -> Result<(), Verdict> {
-        if let Err(rejection) = self.judges.judge(case.trial(&self.pipeline.code)) {
-            let is_split = self.pipeline.stages.iter().any(|stage| stage.is_split);
+        if let Err(rejection) = self.judges.judge(case.trial(&self.pipeline.allocating.code)) {
+            let is_split = self.pipeline.splitting.stages.iter().any(|stage| stage.is_split);
             let verdict = Verdict::of(
-                case.trial(&self.pipeline.code),
+                case.trial(&self.pipeline.allocating.code),
                 self.rejection.insert(rejection),
-                &self.pipeline.stages,
+                &self.pipeline.splitting.stages,
             );
             if matches!(verdict, Verdict::Failed(_)) && is_split {
                 // The split program shows its own mistake without the accidents of allocation.
@@ -121,7 +136,9 @@ impl Harness {
             return Err(verdict);
         }
         self.exercised.add_runs(&case.program, &self.judges.endings);
-        for ((func, function), stage) in case.program.functions().zip(self.pipeline.stages.iter()) {
+        for ((func, function), stage) in
+            case.program.functions().zip(self.pipeline.splitting.stages.iter())
+        {
             let (cfg, counts) = (&stage.source_analysis.cfg, self.judges.edge_counts(func));
             for &block in &cfg.postorder {
                 let back_edges = function
@@ -134,20 +151,23 @@ impl Harness {
     }
 
     fn judge_split(&mut self, case: &Case) -> Result<(), Verdict> {
-        let code = self.pipeline.split_code(case);
+        let code = self.pipeline.splitting.split_code(case);
         let outcome = self.judges.judge(case.trial(&code));
         self.blames_splitter = outcome.is_err();
-        outcome
-            .map_err(|rejection| Verdict::of(case.trial(&code), &rejection, &self.pipeline.stages))
+        outcome.map_err(|rejection| {
+            Verdict::of(case.trial(&code), &rejection, &self.pipeline.splitting.stages)
+        })
     }
 
     /// Every function of a case, as its outside allocator gets them.
     pub fn allocator_inputs(&mut self, case: &Case) -> Result<Vec<Reshaped>, Verdict> {
-        self.pipeline.guarded(|pipeline| {
-            pipeline.split(case, &self.subjects)?;
-            case.program
-                .functions()
-                .map(|(func, _)| pipeline.reshape(case, func, &self.subjects).cloned())
+        self.pipeline.guarded(|Pipeline { splitting, allocating }| {
+            splitting.split(case, &self.subjects)?;
+            let functions = case.program.functions().zip(splitting.stages.iter());
+            functions
+                .map(|((func, _), stage)| {
+                    allocating.reshape(case, func, stage, &self.subjects).cloned()
+                })
                 .collect()
         })
     }
@@ -165,16 +185,19 @@ impl Rig for Harness {
     fn failing_code(&mut self, case: &Case) -> Option<String> {
         let is_printable =
             matches!(self.rejection, Some(Rejection::Flawed(..) | Rejection::WrongValue(_)));
-        is_printable.then(|| Listing::of(&case.program, &case.machine, &self.pipeline.code).text)
+        is_printable
+            .then(|| Listing::of(&case.program, &case.machine, &self.pipeline.allocating.code).text)
     }
 
     fn restart(&mut self) {
-        self.pipeline.restart();
+        self.pipeline.splitting.restart();
+        self.pipeline.allocating.restart();
     }
 
     fn works_in_batches(&mut self, case: &Case) -> bool {
-        let ask =
-            |pipeline: &mut Pipeline| Ok(pipeline.allocator(case, &self.subjects)?.batch_size());
+        let ask = |pipeline: &mut Pipeline| {
+            Ok(pipeline.allocating.allocator(case, &self.subjects)?.batch_size())
+        };
         self.pipeline.guarded(ask).is_ok_and(|size| size > 1)
     }
 
@@ -193,7 +216,7 @@ impl Rig for Harness {
             let inputs: Vec<Input> = inputs.collect();
             // Whatever goes wrong here goes wrong again, and is reported, when each case is judged.
             let _ = self.pipeline.guarded(|pipeline| {
-                pipeline.allocator(own[0], &self.subjects).map(|it| it.prefetch(&inputs))
+                pipeline.allocating.allocator(own[0], &self.subjects).map(|it| it.prefetch(&inputs))
             });
         }
     }

@@ -160,6 +160,11 @@ impl Verdict {
             other => other,
         }
     }
+
+    pub fn malformed(message: impl Into<String>) -> Self {
+        Failure::new(Cause::MalformedAnswer, message).into()
+    }
+
     pub fn failure(self) -> Option<Failure> {
         match self {
             Self::Failed(failure) => Some(failure),

@@ -66,7 +66,7 @@ pub fn read_program(bytes: &[u8]) {
     }
     assert_passes_as_text(
         &case,
-        &Listing::of(&case.program, &case.machine, &harness.pipeline.code),
+        &Listing::of(&case.program, &case.machine, &harness.pipeline.allocating.code),
     );
 }
 
@@ -150,7 +150,8 @@ mod tests {
         for case in cases(on_random_machines(), 10).take(300) {
             let text = fixture::print(&crate::minimize::with_explicit_points(&case), None, None);
             assert!(harness.compile(&case).is_ok());
-            let code = Listing::of(&case.program, &case.machine, &harness.pipeline.code).text;
+            let code =
+                Listing::of(&case.program, &case.machine, &harness.pipeline.allocating.code).text;
             let changed = garbled(&text, &mut dice);
             accepted += usize::from(read(&changed).is_some());
             read_program(changed.as_bytes());
@@ -185,11 +186,11 @@ mod tests {
     #[test]
     fn the_text_of_a_right_split_passes_as_a_program() {
         let mut harness = harness();
-        harness.pipeline.names_splits = true;
+        harness.pipeline.splitting.gives_names = true;
         for case in cases(on_random_machines(), 11).take(500) {
             assert!(harness.compile(&case).is_ok());
             let (program, machine) = (&case.program, &case.machine);
-            let stages = program.functions().zip(harness.pipeline.stages.iter());
+            let stages = program.functions().zip(harness.pipeline.splitting.stages.iter());
             let text = String::from_iter(stages.map(|((func, source), stage)| {
                 Printer { program, function: stage.result(source).0, machine }.function(func)
             }));

@@ -61,7 +61,7 @@ impl Workbench {
             Some(Sample {
                 index,
                 case: self.case.clone(),
-                code: self.harness.pipeline.code.clone(),
+                code: self.harness.pipeline.allocating.code.clone(),
             })
         })
     }
@@ -97,7 +97,7 @@ pub fn execution_rates(folder: &Path) -> Vec<(String, [f64; 2])> {
         harness.compile(&case).expect("it can be allocated");
         let mut runners = [Interpreter::default(), Interpreter::default()];
         runners[0].load_program(&case.program);
-        runners[1].load_code(&case.program, &case.machine, &harness.pipeline.code);
+        runners[1].load_code(&case.program, &case.machine, &harness.pipeline.allocating.code);
         let run = |interpreter: &mut Interpreter| {
             interpreter
                 .run(&case.inputs[0], u64::MAX, &mut std::io::sink())

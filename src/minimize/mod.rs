@@ -18,7 +18,7 @@ pub use signature::{PLAIN_MEANS, Signature};
 
 use crate::features::Features;
 use crate::generate::Dice;
-use crate::harness::{Case, Failure, Kind, Pipeline, Rig, Split, sample_inputs};
+use crate::harness::{Case, Failure, Kind, Rig, Split, Splitting, sample_inputs};
 use crate::ir::{Function, Op, attribute_count};
 use crate::judges::{Halt, Interpreter};
 use crate::split::{Layout, Site};
@@ -49,9 +49,9 @@ pub struct Failing {
 pub fn with_explicit_points(case: &Case) -> Case {
     let mut explicit = case.clone();
     if let Split::Policy(..) = case.split {
-        let mut pipeline = Pipeline::default();
-        pipeline.choose_points(case);
-        explicit.split = Split::Points(pipeline.points);
+        let mut splitting = Splitting::default();
+        splitting.choose_points(case);
+        explicit.split = Split::Points(splitting.points);
     }
     explicit
 }

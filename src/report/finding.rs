@@ -57,7 +57,7 @@ pub fn explain_failure(harness: &mut Harness, case: &Case, failure: &Failure) ->
         return diagnostic;
     }
     harness.restart();
-    harness.pipeline.names_splits = true;
+    harness.pipeline.splitting.gives_names = true;
     let explained = harness.judge(case).failure().and_then(|_| {
         if harness.blames_splitter {
             explain_split(harness, case)
@@ -77,7 +77,7 @@ fn valid_placement(harness: &mut Harness, case: &Case) -> Option<String> {
         ..case.clone()
     };
     matches!(harness.judge(case), Verdict::Passed).then_some(())?;
-    let listing = Listing::of(&case.program, &case.machine, &harness.pipeline.code).text;
+    let listing = Listing::of(&case.program, &case.machine, &harness.pipeline.allocating.code).text;
     Some(match listing.lines().nth(LONGEST_PLACEMENT) {
         None => format!("a valid placement, which was proved right:\n{listing}"),
         Some(_) => "a valid placement exists and was proved right; `explain --allocator graph --split none --fault none --emit code` prints it".into(),
@@ -89,11 +89,11 @@ fn explain_code(harness: &Harness, case: &Case) -> Option<Diagnostic> {
         .rejection
         .as_ref()
         .filter(|it| matches!(it, Rejection::Flawed(..) | Rejection::WrongValue(_)))?;
-    let code = &harness.pipeline.code;
+    let code = &harness.pipeline.allocating.code;
     let listing = Listing::of(&case.program, &case.machine, code);
     let mut diagnostic =
         Evidence { case, code, listing: &listing, origin: "target code" }.describe(rejection);
-    let split = if harness.pipeline.stages.iter().any(|stage| stage.is_split) {
+    let split = if harness.pipeline.splitting.stages.iter().any(|stage| stage.is_split) {
         "; the split program is right"
     } else {
         ""
@@ -112,7 +112,7 @@ pub fn split_text(Case { program, machine, .. }: &Case, stages: &[Stage]) -> Str
 
 /// Judges the split program as `check --split-program` would judge its text.
 fn explain_split(harness: &mut Harness, case: &Case) -> Option<Diagnostic> {
-    let text = split_text(case, &harness.pipeline.stages);
+    let text = split_text(case, &harness.pipeline.splitting.stages);
     let Written { code, listing, .. } =
         parse_code(&text, &case.program, &case.machine, Storage::Variables).ok()?;
     let rejection = harness.judges.judge(case.trial(&code)).err()?;

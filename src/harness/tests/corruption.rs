@@ -118,7 +118,7 @@ fn corrupt_many(corruptions: usize) -> Counts {
     for case in both.take(corruptions / PER_CASE) {
         assert!(matches!(harness.judge(&case), Verdict::Passed));
         for _ in 0..PER_CASE {
-            let code = corrupted(&case, &harness.pipeline.code, &mut dice);
+            let code = corrupted(&case, &harness.pipeline.allocating.code, &mut dice);
             match judges.judge(case.trial(&code)) {
                 // `judge` passes only code that ran like the program on every input.
                 Ok(()) => counts.harmless += 1,

@@ -139,8 +139,12 @@ fn a_case_and_its_code_survive_their_text() {
             fixture::parse(&text, None).unwrap_or_else(|error| panic!("{error}\n{text}")).case;
         assert_eq!(fixture::print(&read, None, None), text);
         assert!(harness.compile(&case).is_ok() && again.compile(&read).is_ok());
-        assert_eq!(*harness.pipeline.code.functions, *again.pipeline.code.functions, "{text}");
-        let listing = Listing::of(&case.program, &case.machine, &harness.pipeline.code).text;
+        assert_eq!(
+            *harness.pipeline.allocating.code.functions, *again.pipeline.allocating.code.functions,
+            "{text}"
+        );
+        let listing =
+            Listing::of(&case.program, &case.machine, &harness.pipeline.allocating.code).text;
         let written = parse_code(&listing, &read.program, &read.machine, Storage::Machine)
             .unwrap_or_else(|error| panic!("{error}\n{listing}"));
         Judges::default()

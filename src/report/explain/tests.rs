@@ -12,7 +12,7 @@ type Vars = BTreeSet<Var>;
 
 fn for_each_explanation(count: usize, mut check: impl FnMut(&Case, &Explanation)) {
     let mut harness = harness();
-    harness.pipeline.names_splits = true;
+    harness.pipeline.splitting.gives_names = true;
     let small = cases(on_random_machines(), 11).filter(|case| case.program.size() < 300);
     for case in small.take(count) {
         assert!(matches!(harness.judge(&case), Verdict::Passed));

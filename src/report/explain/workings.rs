@@ -70,10 +70,10 @@ impl Workings {
             workings.guilt = Guilt::find(case, harness);
         }
         if has_code {
-            workings.target = Some(Target::of(case, harness.pipeline.code.clone()));
+            workings.target = Some(Target::of(case, harness.pipeline.allocating.code.clone()));
             workings.coalesced = coalesced(case, harness).unwrap_or_default();
         }
-        Self { stages: std::mem::take(&mut harness.pipeline.stages), ..workings }
+        Self { stages: std::mem::take(&mut harness.pipeline.splitting.stages), ..workings }
     }
 
     /// For a case that gave no code.
@@ -107,8 +107,11 @@ fn coalesced(case: &Case, harness: &mut Harness) -> Option<Vec<Vec<Vec<Var>>>> {
     let algorithm = Algorithm::named(&case.allocator).filter(|&it| it == Algorithm::Graph)?;
     let pipeline = &mut harness.pipeline;
     let sets = case.program.functions().map(|(func, _)| {
-        pipeline.allocate_built_in(case, func, algorithm).ok()?;
-        Some(pipeline.built_in.coalesced())
+        pipeline
+            .allocating
+            .allocate_built_in(case, func, &pipeline.splitting.stages[func.index()], algorithm)
+            .ok()?;
+        Some(pipeline.allocating.built_in.coalesced())
     });
     sets.collect()
 }
@@ -136,7 +139,8 @@ impl Guilt {
             return Self::of(harness.rejection.as_ref()?);
         }
         // The steps of the split program are not those of the target code.
-        let rejection = harness.judges.judge(case.trial(&harness.pipeline.split_code(case))).err();
+        let rejection =
+            harness.judges.judge(case.trial(&harness.pipeline.splitting.split_code(case))).err();
         Some(Self { steps: Vec::new(), block_end: None, ..Self::of(&rejection?)? })
     }
 

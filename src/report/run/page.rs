@@ -52,7 +52,7 @@ fn draw(group: &Group, harness: &mut Harness) -> Option<Markup> {
     let workings = match group.failure.kind() {
         Kind::WrongCode | Kind::Constraint if group.repeats => {
             harness.restart();
-            harness.pipeline.names_splits = true;
+            harness.pipeline.splitting.gives_names = true;
             let has_passed = matches!(harness.judge(case), Verdict::Passed);
             Workings::take(case, harness, has_passed)
         }
