@@ -12,6 +12,7 @@ use crate::judges::{
     Cause, Destruction, Diagnosis, Effect, Flaw, Rejection, Token, Trial, back_edges,
 };
 use crate::target::Machine;
+use rustc_hash::FxHashMap;
 use serde::{Deserialize, Serialize};
 use std::collections::BTreeSet;
 use std::fmt;
@@ -105,15 +106,24 @@ impl Signs {
         self.telling().next().is_some()
     }
 
-    /// Whether both point at the same piece of an allocator.
-    pub fn points_like(&self, other: &Self) -> bool {
-        (self == other && self.is_telling())
-            || POINTED.iter().any(|it| self.has(it) && other.has(it))
+    pub fn pointed(&self) -> impl Iterator<Item = &str> {
+        POINTED.into_iter().filter(|it| self.has(it))
     }
 
-    /// A rare sign that these have, and the others lack.
+    /// Keeps the stage, and whether it takes an earlier function.
+    pub fn drop_details(&mut self) {
+        self.0.retain(|name| [Self::SPLITTER, Self::LATER_FUNCTION].contains(&name.as_str()));
+    }
+
+    /// Whether both point at the same piece of an allocator.
+    pub fn points_like(&self, other: &Self) -> bool {
+        (self == other && self.is_telling()) || self.pointed().any(|it| other.has(it))
+    }
+
+    /// A rare sign that these have, where the others have none.
     pub fn rare_beyond(&self, other: &Self) -> Option<&'static str> {
-        RARE.into_iter().find(|it| self.has(it) && !other.has(it))
+        let rare_in = |signs: &Self| RARE.into_iter().find(|it| signs.has(it));
+        rare_in(self).filter(|_| rare_in(other).is_none())
     }
 
     fn names_stage_or_rule(name: &str) -> bool {
@@ -341,14 +351,26 @@ fn mentions(operands: &[Operand], var: Var) -> bool {
     operands.iter().any(|operand| operand.var == var)
 }
 
-/// Whether splitting added a copy that both reads and defines the variable of this use of the source.
+/// Whether splitting added a copy that reads and defines one variable, on the way to this use of the source.
 fn is_copied_to_itself(split: &Function, inst: Inst, use_index: usize) -> bool {
     let Some(reader) = split.all_insts().find(|&it| split.origin(it) == Some(inst)) else {
         return false;
     };
-    let var = split.uses(reader)[use_index].var;
-    let mut added = split.all_insts().filter(|&it| split.origin(it).is_none());
-    added.any(|copy| mentions(split.defs(copy), var) && mentions(split.uses(copy), var))
+    let mut sources = FxHashMap::<Var, Vec<Var>>::default();
+    for copy in split.all_insts().filter(|&it| split.origin(it).is_none()) {
+        for (def, read) in split.defs(copy).iter().zip(split.uses(copy)) {
+            sources.entry(def.var).or_default().push(read.var);
+        }
+    }
+    let mut pending = vec![split.uses(reader)[use_index].var];
+    while let Some(var) = pending.pop() {
+        let earlier = sources.remove(&var).unwrap_or_default();
+        if earlier.contains(&var) {
+            return true;
+        }
+        pending.extend(earlier);
+    }
+    false
 }
 
 /// Whether one of the instructions defines a variable that nothing reads.

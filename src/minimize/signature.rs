@@ -31,6 +31,7 @@ pub const PLAIN_MEANS: Features = Features::of(&[
     Feature::Copies,
     Feature::ParallelCopies,
     Feature::EmptyBlocks,
+    Feature::Returns,
 ]);
 
 /// A variant may have these too: they are what becomes of a call that ends a block, without the call.
@@ -64,6 +65,19 @@ impl Signature {
     /// Whether it has something that the failures of most other bugs often lack.
     pub fn is_telling(&self) -> bool {
         self.signs.is_telling() || !(self.needs - PLAIN_MEANS).is_empty()
+    }
+
+    /// Drops what a walk seldom sheds, although a bug of this sort does not take it.
+    fn without_accidents(mut self) -> Self {
+        // Kept state and a narrow index go wrong in any way at all.
+        if self.signs.has(Signs::LATER_FUNCTION) || self.needs.has(Feature::Large) {
+            self.signs.drop_details();
+            self.needs = self.needs & Feature::Large;
+        }
+        if self.signs.pointed().next().is_some() {
+            self.needs = self.needs - (PLAIN_MEANS - Feature::Copies - Feature::ParallelCopies);
+        }
+        self
     }
 
     /// `is_other_bug` tells the variants that have strayed to a bug that has its group already.
@@ -162,8 +176,10 @@ impl Walk<'_> {
     fn signature(&self) -> Signature {
         let (own, all) = (&self.failing[0].1, || self.failing.iter().map(|it| &it.1));
         let having = |sign| all().filter(move |signature| signature.signs.has(sign));
-        let likeliest = own.signs.telling().max_by_key(|&sign| having(sign).count());
-        let is_usual = |sign| 2 * having(sign).count() >= self.failing.len();
+        let count = |sign: &_| having(*sign).count();
+        let is_usual = |sign| 2 * count(&sign) >= self.failing.len();
+        let pointed = own.signs.pointed().max_by_key(count).filter(|&sign| is_usual(sign));
+        let likeliest = pointed.or_else(|| own.signs.telling().max_by_key(count));
         let mut signature = match likeliest {
             Some(sign) if is_usual(sign) || !self.shared.is_telling() => {
                 having(sign).fold(own.clone(), |shared, it| shared.shared_with(it))
@@ -175,6 +191,6 @@ impl Walk<'_> {
         } else if !signature.signs.has_detail() {
             signature.signs = own.signs.clone();
         }
-        signature
+        signature.without_accidents()
     }
 }

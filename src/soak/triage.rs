@@ -5,7 +5,7 @@
 
 use super::fresh::{Fresh, alone, reproduce};
 use super::group::Group;
-use crate::features::{Feature, Features};
+use crate::features::Features;
 use crate::fixture::Pending;
 use crate::harness::{Case, Kind, Rig, Signs, Verdict};
 use crate::minimize::{
@@ -223,7 +223,7 @@ impl<'a> Investigation<'a> {
                 && match small.failure.kind() {
                     _ if !small.failure.is_in_code() => small.failure.has_site(),
                     Kind::Constraint if small.failure.cause == group.failure.cause => true,
-                    _ if (own.needs & other.needs).has(Feature::Large) => true,
+
                     _ => neighbours.contains(&position) || own.signs.points_like(&other.signs),
                 };
             // The walk left out the variants like that group's, so its own signature may lack a sign

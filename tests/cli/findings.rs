@@ -86,3 +86,11 @@ fn a_wrong_constant_is_guilty_although_the_register_had_lost_the_value_before() 
     let code = "@main() { R0 = const 7; R0 = mix; print R0; R0 = REMAT 8; mix R0; }";
     assert_eq!(blame(program, code), ("R0 = REMAT 8;".into(), "wrong-constant".into()));
 }
+
+#[test]
+fn of_two_broken_swaps_the_one_that_destroyed_the_value_is_guilty() {
+    let program = "@main(a, b, c) { a, b = id b a; b, c = id c b; print c; }";
+    let code =
+        "@main(R0, R2, R3) { R0 = MOV R2; R2 = MOV R0; R2 = MOV R3; R3 = MOV R2; print R3; }";
+    assert_eq!(blame(program, code), ("R0 = MOV R2;".into(), "cyclic-copy".into()));
+}

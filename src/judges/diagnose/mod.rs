@@ -118,6 +118,7 @@ pub fn diagnose(
         destruction,
         losses: (0..trail.carriers.len().min(SEARCHED_CARRIERS))
             .filter_map(|at| inquiry.destruction(at))
+            .chain(direct)
             .collect(),
         source: trail.root().filled_by,
         went_wrong_in_a_slot,
@@ -165,33 +166,40 @@ impl<'a> Inquiry<'a> {
         (is_added && !serves_a_use(self.claim, self.trail.history, load)).then_some(load)
     }
 
-    /// A cycle that is lowered wrongly is guilty even if the value that it moves is never read.
+    /// A cycle that is lowered wrongly is guilty even if the value that it moves is never read, and
+    /// even if a second one has taken the wrong value elsewhere since.
     fn broken_cycle(&self) -> Option<Destruction> {
-        (0..self.innocent)
-            .rev()
-            .filter_map(|at| self.destruction(at))
+        let passing_on = (0..self.innocent).rev().filter_map(|at| self.destruction(at));
+        let extinction = || self.trail.extinction().map(|write| self.destruction_by(write, None));
+        passing_on
+            .chain(std::iter::once_with(extinction).flatten())
             .find(|loss| loss.cycle.is_some())
     }
 
     /// How the carrier at `position` lost the value, if it did.
     fn destruction(&self, position: usize) -> Option<Destruction> {
-        let (history, steps) = (self.trail.history, &self.claim.code.steps);
         let write = self.trail.loss(&self.trail.carriers[position])?;
+        let handed_on = self.trail.carriers[..position].last().and_then(|next| next.filled_by);
+        Some(self.destruction_by(write, handed_on))
+    }
+
+    /// `handed_on` is the move that took the wrong value on from there.
+    fn destruction_by(&self, write: Write, handed_on: Option<Write>) -> Destruction {
+        let (history, steps) = (self.trail.history, &self.claim.code.steps);
         let is_edit = matches!(steps[write.step], Step::Edit(_));
         let is_later_in_run = |it: &Write| is_edit && it.run == write.run && it.time > write.time;
         let cycle = is_edit.then(|| cycle_broken_by(write, self.claim, history)).flatten();
-        let handed_on = self.trail.carriers[..position].last().and_then(|next| next.filled_by);
         // An instruction empties the location of a result before it fills it.
         let mut writes = history.writes[&write.loc].iter().skip_while(|it| it.time < write.time);
         let filling = writes.find(|it| it.new != Token::Nothing).filter(|it| it.step == write.step);
         let previous = steps[write.step.saturating_sub(1)];
-        Some(Destruction {
+        Destruction {
             write,
             is_too_early: cycle.is_some() || handed_on.as_ref().is_some_and(is_later_in_run),
             cycle,
             follows_a_save: matches!(previous, Step::Edit(Edit::Move { from, .. }) if from == write.loc),
             is_useless: filling.is_some_and(|&it| !serves_a_use(self.claim, history, it)),
-        })
+        }
     }
 
     fn blame(

@@ -83,4 +83,14 @@ impl<'a> Trail<'a> {
         let mut recent = writes.take_while(|write| write.run >= born_in);
         recent.find(|write| write.old == self.reading.expected).copied()
     }
+
+    /// The write that destroyed the last copy of the expected value, if none is left.
+    pub fn extinction(&self) -> Option<Write> {
+        let losses =
+            self.history.writes.values().flatten().filter(|it| it.old == self.reading.expected);
+        let last = losses.max_by_key(|write| write.time).copied();
+        last.filter(|write| {
+            write.time > self.birth() && self.holders(self.history.now).next().is_none()
+        })
+    }
 }
