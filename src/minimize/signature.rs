@@ -25,6 +25,8 @@ const PATIENCE_PER_FEATURE: usize = 100;
 const PATIENCE_WITH_RESTARTS: usize = 128;
 /// A variant may have this many instructions more than the small case.
 const GROWTH: usize = 24;
+/// A bug whose small case has more instructions than this takes size, which any plain means can give.
+const BULKY: usize = 12;
 /// Any variant may have these, since they are only other ways to the same pressure and moves.
 pub const PLAIN_MEANS: Features = Features::of(&[
     Feature::Branches,
@@ -161,7 +163,7 @@ impl Walk<'_> {
             case = without(&case, dice.pick(&needs).into())?;
         }
         let is_small = case.program.size() <= small.case.program.size() + GROWTH;
-        is_small.then(|| Case { fuel: VARIANT_FUEL, is_hurried: true, ..case })
+        is_small.then_some(Case { fuel: VARIANT_FUEL, is_hurried: true, ..case })
     }
 
     fn take(&mut self, variant: Failing) {
@@ -190,6 +192,9 @@ impl Walk<'_> {
             signature.signs.drop_vague();
         } else if !signature.signs.has_detail() {
             signature.signs = own.signs.clone();
+        }
+        if self.small.case.program.size() > BULKY && !self.small.failure.is_in_code() {
+            signature.needs = signature.needs - PLAIN_MEANS;
         }
         signature.without_accidents()
     }

@@ -40,7 +40,7 @@ fn a_command_can_say_where_it_crashed() {
 /// The line of the code that is marked as guilty, and the cause.
 fn blame(program: &str, code: &str) -> (String, String) {
     let scratch = Scratch::new();
-    scratch.write("p.bril", program).write("code", code.replace("; ", ";\n"));
+    scratch.write("p.bril", program).write("code", code.replace("; ", ";\n").replace("{ ", "{\n"));
     let report = scratch.run("check p.bril --code code --json").exits(1).json();
     let finding = &report["findings"][0];
     let lines: Vec<&str> = finding["message"].as_str().unwrap().lines().collect();
@@ -75,7 +75,7 @@ fn the_guilty_write_is_shown_however_far_it_is_from_the_read() {
 #[test]
 fn a_right_swap_through_a_register_is_no_broken_cycle() {
     let program = "@main(a) { b = mix; c = mix; mix a; b, c = id c b; mix a; }";
-    let code = "@main(R0) { S0 = ST R0; S2 = ST R0; R1 = mix; S2 = ST R1; R1 = mix; S4 = ST R1; mix R0; \
+    let code = "@main(R0) { S0 = ST R0; R1 = mix; S2 = ST R1; R1 = mix; S4 = ST R1; mix R0; \
         R0 = LD S2; S6 = ST R0; R0 = LD S4; S2 = ST R0; R0 = LD S6; S4 = ST R0; mix R0; }";
     assert_eq!(blame(program, code), ("R0 = LD S2;".into(), "overwritten-by-move".into()));
 }

@@ -179,7 +179,10 @@ impl<'a> Inquiry<'a> {
     /// How the carrier at `position` lost the value, if it did.
     fn destruction(&self, position: usize) -> Option<Destruction> {
         let write = self.trail.loss(&self.trail.carriers[position])?;
-        let handed_on = self.trail.carriers[..position].last().and_then(|next| next.filled_by);
+        let later = &self.trail.carriers[..position];
+        // If the wrong value comes back to this place, then the value was wanted here and not further on.
+        let comes_back = later.iter().any(|it| it.loc == write.loc);
+        let handed_on = later.last().and_then(|next| next.filled_by).filter(|_| !comes_back);
         Some(self.destruction_by(write, handed_on))
     }
 
