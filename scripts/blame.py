@@ -16,7 +16,8 @@ GUILTY = re.compile(
     r"^ *(\d+) \|.*\n(?: *\|.*\n)*? *\|[ |^-]*(?:overwrites|clobbers|the call destroys|loads a constant)",
     re.MULTILINE,
 )
-MOVE = re.compile(r"= (MOV|LD|ST|REMAT) ")
+# A constant that the allocator loads has no source instruction beside it.
+MOVE = re.compile(r"= (MOV|LD|ST|REMAT) |= const [^#]*$")
 
 
 def splitcheck(*arguments: str) -> str:

@@ -96,6 +96,10 @@ impl Group {
         self.signature.as_ref().map(|signature| signature.needs).unwrap_or_default()
     }
 
+    pub fn has_sign(&self, name: &str) -> bool {
+        self.signature.as_ref().is_some_and(|signature| signature.signs.has(name))
+    }
+
     pub fn has_complaint(&self, allocator: &str, failure: &Failure) -> bool {
         subject_of(&self.allocator) == subject_of(allocator)
             && self.failure.has_same_complaint(failure)

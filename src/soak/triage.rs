@@ -164,10 +164,17 @@ impl<'a> Investigation<'a> {
         first: &Failing,
         rig: &mut dyn Rig,
     ) -> Result<Group, usize> {
-        let raw = Group::of(repeated, None, rig);
-        self.pending.inspect(|pending| pending.save(&raw.fixture));
         let mut keeps_state =
             repeated.case.program.functions.len() > first.case.program.functions.len();
+        // That it takes earlier functions is all that a bug in kept state has to show, and to
+        // minimize it costs a start of the subject for each candidate.
+        let is_about_state = |&at: &usize| self.groups[at].has_sign(Signs::LATER_FUNCTION);
+        explaining(repeated, self.groups)
+            .find(is_about_state)
+            .filter(|_| keeps_state)
+            .map_or(Ok(()), Err)?;
+        let raw = Group::of(repeated, None, rig);
+        self.pending.inspect(|pending| pending.save(&raw.fixture));
         let mut small = None;
         if !keeps_state {
             small = self.minimized(repeated, rig);

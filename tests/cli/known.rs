@@ -99,3 +99,20 @@ fn a_rare_sign_that_keeps_coming_is_a_second_bug() {
     let report = knowing("reassigned-constant", &both).exits(1).json();
     assert!(report["findings"][0]["signs"].to_string().contains("wide-constant"), "{report}");
 }
+
+#[test]
+fn wrong_code_from_the_state_of_a_command_is_one_group_and_stays_known() {
+    let (scratch, splitcheck) = (Scratch::new(), env!("CARGO_BIN_EXE_splitcheck"));
+    let serve =
+        shell_words::join([splitcheck, "serve", "--allocator=linear", "--fault=stale-free-slots"]);
+    let allocator = format!("--allocator {}", shell_words::quote(&format!("exec:{serve}")));
+    let soak =
+        |options| scratch.run(&format!("fuzz --jobs 1 --cases 300 --json {allocator} {options}"));
+    let report = soak("--seed 1 --out known").exits(1).json();
+    let [finding] = list(&report, "findings") else { panic!("not one finding: {report:#}") };
+    assert_eq!(finding["signs"][0], "later-function");
+    assert!(
+        soak("--seed 2 --known known").exits(0).json()["known"][0]["occurrences"].as_u64()
+            > Some(0)
+    );
+}
