@@ -81,8 +81,8 @@ pub fn faults() {
     let mut seconds = Vec::new();
     for name in listing.output[0].lines().filter_map(|line| line.split(' ').next()) {
         for seed in 1..=5 {
-            let hunt = format!("fuzz --fault {name} --seed {seed} --cases 20000 --first");
-            seconds.push((splitcheck(&hunt, &[]).exits(1).wall, name));
+            let hunt = format!("fuzz --fault {name} --seed {seed} --cases 20000 --first --jobs 1");
+            seconds.push((splitcheck(&hunt, &[]).exits(1).cpu, name));
         }
     }
     seconds.sort_by(|a, b| a.0.total_cmp(&b.0));

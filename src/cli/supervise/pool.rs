@@ -240,8 +240,9 @@ impl Supervisor<'_> {
     fn add_sightings(&mut self) {
         for mut sighting in std::mem::take(&mut self.sightings) {
             let is_alike = |group: &Group| {
-                group.allocator == sighting.allocator
-                    && group.failure.kind() == sighting.failure.kind()
+                let is_same_kind = group.allocator == sighting.allocator
+                    && group.failure.kind() == sighting.failure.kind();
+                is_same_kind || group.has_complaint(&sighting.allocator, &sighting.failure)
             };
             if !self.outcome.groups.iter().any(is_alike) {
                 sighting.save(self.soak.folder.as_ref());
