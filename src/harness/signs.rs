@@ -32,7 +32,7 @@ const VAGUE: [&str; 10] = [
 ];
 
 /// Each of these points at one piece of an allocator, whatever the instructions look like.
-const POINTED: [&str; 11] = [
+const POINTED: [&str; 12] = [
     Signs::LATER_FUNCTION,
     "path:join",
     "def:early",
@@ -43,6 +43,7 @@ const POINTED: [&str; 11] = [
     "path:back-edge",
     "path:third-successor",
     "path:twin-edge",
+    "read:fourth-use",
     "write:after-save",
 ];
 
@@ -239,6 +240,7 @@ impl Notes<'_> {
         self.instruction("read", reading.inst);
         self.operand("read", operand);
         self.note("read", "late", operand.time == Time::Late);
+        self.note("read", "fourth-use", reading.use_index >= 3);
         self.note("found", "poison", reading.found == Token::Nothing);
         self.note("found", "constant", matches!(reading.found, Token::Constant(_)));
         self.note("found", "outdated", *is_outdated);

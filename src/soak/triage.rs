@@ -5,7 +5,7 @@
 
 use super::fresh::{Fresh, alone, reproduce};
 use super::group::Group;
-use crate::features::Features;
+use crate::features::{Feature, Features};
 use crate::fixture::Pending;
 use crate::harness::{Case, Kind, Rig, Signs, Verdict};
 use crate::minimize::{
@@ -169,10 +169,9 @@ impl<'a> Investigation<'a> {
         // That it takes earlier functions is all that a bug in kept state has to show, and to
         // minimize it costs a start of the subject for each candidate.
         let is_about_state = |&at: &usize| self.groups[at].has_sign(Signs::LATER_FUNCTION);
-        explaining(repeated, self.groups)
-            .find(is_about_state)
-            .filter(|_| keeps_state)
-            .map_or(Ok(()), Err)?;
+        if keeps_state && let Some(at) = explaining(repeated, self.groups).find(is_about_state) {
+            return Err(at);
+        }
         let raw = Group::of(repeated, None, rig);
         self.pending.inspect(|pending| pending.save(&raw.fixture));
         let mut small = None;
@@ -205,6 +204,11 @@ impl<'a> Investigation<'a> {
     fn signature(self, small: &Failing, rig: &mut dyn Rig) -> Result<Signature, usize> {
         if small.failure.is_in_code() && !self.groups.is_empty() {
             self.check_is_new(&minimize_to_any_cause(small, rig, self.stop))?;
+            // One target twice is smaller than two, so the minimizer makes twins that no bug takes.
+            let untwinned = judge_without(&small.case, Feature::DuplicateEdges.into(), rig);
+            if let Some((case, Verdict::Failed(failure))) = untwinned {
+                self.check_is_new(&Failing { case, failure })?;
+            }
         }
         let (mut neighbours, mut nearby) = (BTreeSet::<usize>::new(), BTreeSet::<usize>::new());
         let is_other_bug = &mut |variant: &Failing| {
@@ -220,7 +224,7 @@ impl<'a> Investigation<'a> {
         let is_plainer =
             |&at: &usize| self.groups[at].doubt(&own).is_some() && !small.failure.is_in_code();
         nearby.into_iter().find(is_plainer).map_or(Ok(()), Err)?;
-        let mut merged = own.clone();
+        let (mut merged, whole) = (own.clone(), Signature::of(small));
         for (position, group) in self.groups.iter().enumerate() {
             let Some(other) = group.signature.as_ref().filter(|_| !group.is_known) else {
                 continue;
@@ -235,7 +239,7 @@ impl<'a> Investigation<'a> {
                 };
             // The walk left out the variants like that group's, so its own signature may lack a sign
             // that the case has.
-            let direct = Signature::of(small).shared_with(other);
+            let direct = whole.shared_with(other);
             if is_related && merged == own && direct.signs.is_telling() {
                 merged = direct;
             } else if is_related && merged.shared_with(other).is_telling() {
