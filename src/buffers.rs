@@ -183,3 +183,36 @@ impl Partition {
         self.parent[other as usize] = keeper;
     }
 }
+
+/// Numbers keys from 0 in the order in which they are met, however sparse they are.
+#[derive(Default)]
+pub struct Numbering {
+    /// For each key, its number plus one, or else zero.
+    numbers: Vec<u32>,
+    keys: Vec<usize>,
+}
+
+impl Numbering {
+    pub fn clear(&mut self) {
+        self.keys.drain(..).for_each(|key| self.numbers[key] = 0);
+    }
+
+    pub fn len(&self) -> u32 {
+        self.keys.len() as u32
+    }
+
+    #[inline]
+    pub fn number(&mut self, key: usize) -> u32 {
+        match self.numbers.get(key) {
+            None | Some(0) => self.add(key),
+            Some(&number) => number - 1,
+        }
+    }
+
+    fn add(&mut self, key: usize) -> u32 {
+        self.numbers.resize(self.numbers.len().max(key + 1), 0);
+        self.keys.push(key);
+        self.numbers[key] = self.len();
+        self.len() - 1
+    }
+}

@@ -4,6 +4,7 @@ use crate::buffers::{Recycled, span};
 use crate::ir::{Block, Function, Inst, Op};
 use crate::target::{Loc, Machine};
 use serde::{Deserialize, Serialize};
+use std::collections::BTreeSet;
 use std::ops::{AddAssign, Range};
 
 /// What an allocator adds between instructions.
@@ -52,6 +53,9 @@ pub struct FunctionCode {
     pub steps: Vec<Step>,
     pub locations: Vec<Loc>,
     pub targets: Vec<u32>,
+    /// Pure instructions of the source whose results are claimed to be of no use. Like its
+    /// constants, the code may lack them or have them anywhere.
+    pub dead: BTreeSet<Inst>,
 }
 
 impl FunctionCode {
@@ -60,6 +64,18 @@ impl FunctionCode {
         self.steps.clear();
         self.locations.clear();
         self.targets.clear();
+        self.dead.clear();
+    }
+
+    #[inline]
+    pub fn is_dead(&self, inst: Inst) -> bool {
+        !self.dead.is_empty() && self.dead.contains(&inst)
+    }
+
+    /// Whether this code must hold an instruction of the source, once and in order.
+    #[inline]
+    pub fn must_run(&self, source: &Function, inst: Inst) -> bool {
+        source.op(inst).must_run() && !self.is_dead(inst)
     }
 
     pub fn push_inst(&mut self, origin: Inst, locations: impl IntoIterator<Item = Loc>) {

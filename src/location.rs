@@ -186,10 +186,7 @@ impl Loc {
         keys.filter(move |&key| key >= FIRST_SLOT && key != self.0).map(Loc)
     }
 
-    pub(crate) fn overlaps(self, other: Loc) -> bool {
-        self == other || (self.0.abs_diff(other.0) <= 2 && self.aliases().any(|loc| loc == other))
     }
-}
 
 impl From<Reg> for Loc {
     fn from(reg: Reg) -> Self {
@@ -216,10 +213,11 @@ mod tests {
         let slots = || (0..5).flat_map(|index| [(index, 1), (index, 2)]);
         for (a, a_cells) in slots() {
             let first = Loc::slot(a).with_cells(a_cells);
-            assert!(!first.overlaps(Reg::new(63).into()));
+            assert!(first.aliases().all(Loc::is_slot));
             for (b, b_cells) in slots() {
                 let share = a < b + usize::from(b_cells) && b < a + usize::from(a_cells);
-                assert_eq!(first.overlaps(Loc::slot(b).with_cells(b_cells)), share);
+                let second = Loc::slot(b).with_cells(b_cells);
+assert_eq!(first.aliases().chain([first]).any(|it| it == second), share);
             }
         }
     }

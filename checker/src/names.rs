@@ -127,14 +127,18 @@ impl Words<'_> {
                 let side = if site.side == Side::Before { "before" } else { "after" };
                 format!("{defect}, at {} {side} allocation", self.site(site))
             }
-            Unsupported::Limit(Limit::Steps(n)) => {
-                format!("the proof is over the limit of {n} steps")
-            }
-            Unsupported::Limit(Limit::Records(n)) => {
-                format!("the proof is over the limit of {n} records in memory")
-            }
-            Unsupported::Limit(Limit::Depth(n)) => {
-                format!("a chain of pure instructions is over the depth limit of {n}")
+            Unsupported::Limit(limit) => format!("{limit}"),
+        }
+    }
+}
+
+impl fmt::Display for Limit {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        match self {
+            Self::Steps(n) => write!(f, "the proof is over the limit of {n} steps"),
+            Self::Records(n) => write!(f, "the proof is over the limit of {n} records in memory"),
+            Self::Depth(n) => {
+                write!(f, "a chain of pure instructions is over the depth limit of {n}")
             }
         }
     }

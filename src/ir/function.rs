@@ -136,6 +136,13 @@ impl Function {
         self.insts[inst.index()].op
     }
 
+    /// Whether it is a `jmp` that reads, writes and clobbers nothing.
+    pub(crate) fn is_plain_jump(&self, inst: Inst) -> bool {
+        self.op(inst) == Op::Jump
+            && self.operand_ids(inst).is_empty()
+            && self.clobbers(inst).is_empty()
+    }
+
     /// The registers that an instruction destroys, besides its defs.
     pub fn clobbers(&self, inst: Inst) -> RegSet {
         self.insts[inst.index()].clobbers

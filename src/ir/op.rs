@@ -177,6 +177,15 @@ impl Op {
         !matches!(self, Op::Const(_) | Op::Copy | Op::Undef)
     }
 
+    /// Whether all that it does is to compute results, which cannot fail.
+    pub(crate) fn is_pure(self) -> bool {
+        match self {
+            Op::Binary(op) => op != Binary::Div,
+            Op::Unary(op) => op != Unary::IntToChar,
+            op => matches!(op, Op::Mix | Op::PointerAdd | Op::PinnedCopy),
+        }
+    }
+
     /// Whether the calling convention, not the program, constrains its operands.
     pub(crate) fn follows_convention(self) -> bool {
         matches!(self, Op::Entry | Op::Call(_) | Op::Invoke(_) | Op::Return)

@@ -3,6 +3,7 @@
 use super::function::Function;
 use super::ids::Block;
 use crate::buffers::refill;
+use std::borrow::Borrow;
 
 #[derive(Default)]
 pub struct Reach {
@@ -17,12 +18,16 @@ impl Reach {
         reach
     }
 
-    pub fn search<'a>(&mut self, blocks: usize, successors: impl Fn(Block) -> &'a [Block]) {
+    pub fn search<I: IntoIterator<Item: Borrow<Block>>>(
+        &mut self,
+        blocks: usize,
+        successors: impl Fn(Block) -> I,
+    ) {
         refill(&mut self.is_reached, blocks, false);
         self.pending.push(Function::ENTRY);
         while let Some(block) = self.pending.pop() {
             if !std::mem::replace(&mut self.is_reached[block.index()], true) {
-                self.pending.extend(successors(block));
+                self.pending.extend(successors(block).into_iter().map(|it| *it.borrow()));
             }
         }
     }

@@ -195,6 +195,10 @@ impl History {
             self.write(step, def_locs[0], Effect::Def, Token::Constant(bits));
             return None;
         }
+        if claim.code.is_dead(inst) {
+            def_locs.iter().for_each(|&loc| self.write(step, loc, Effect::Def, Token::Nothing));
+            return None;
+        }
         self.run += 1;
         self.executed.push((self.now, inst));
         let round = *self.rounds.entry(inst).and_modify(|round| *round += 1).or_insert(1);
@@ -234,10 +238,11 @@ pub fn force(claim: Claim, route: &Route) -> Option<(History, Reading)> {
                 }
                 Step::Undef(to) => history.write(id, to, Effect::Undef, Token::Nothing),
                 Step::Inst { origin, first } => {
-                    if function.op(origin).must_run() {
+                    if code.must_run(function, origin) {
                         renames
                             .by_ref()
                             .take_while(|&inst| inst != origin)
+                            .filter(|&inst| !code.is_dead(inst))
                             .for_each(|inst| history.rename(function, inst));
                     }
                     let stop_at =

@@ -17,7 +17,7 @@ pub use forced::{Effect, Token};
 use crate::code::Code;
 use crate::ir::{Func, Program};
 use crate::target::Machine;
-use check::{Checker, Claim, Objection, Route, check_ranges};
+use check::{Claim, Objection, Prover, Route, check_ranges};
 use execute::Comparison;
 
 /// A real run that is longer than this is reported with the checker's path, not its own.
@@ -70,7 +70,7 @@ impl<'a> Trial<'a> {
 
 #[derive(Default)]
 pub struct Judges {
-    checker: Checker,
+    prover: Prover,
     comparison: Comparison,
     /// How the run of each input ended in the last trial that passed.
     pub endings: Vec<Ending>,
@@ -81,11 +81,8 @@ impl Judges {
     pub fn judge(&mut self, trial: Trial) -> Result<(), Rejection> {
         let refuted = self.prove(trial)?;
         match (refuted, self.execute(trial)) {
-            (None, Ok(())) => Ok(()),
-            (None, Err((_, difference))) => Err(Rejection::Contradiction(format!(
-                "the checker accepted code that differs from the program at step {} of a run",
-                difference.step
-            ))),
+            (None, Ok(())) => self.wander(trial).map_err(|it| contradiction(it, "a random path")),
+            (None, Err((_, difference))) => Err(contradiction(difference, "a run")),
             (Some(refuted), outcome) => Err(self.witness(trial, refuted, outcome.err())),
         }
     }
@@ -94,20 +91,16 @@ impl Judges {
     pub fn prove(&mut self, trial: Trial) -> Result<Option<(Func, Route)>, Rejection> {
         let (mut refuted, mut undecided) = (None, None);
         for (func, _) in trial.program.functions() {
-            match self.checker.check(trial.claim(func)) {
+            match self.prover.prove(trial.claim(func)) {
                 Ok(()) => {}
-                Err(Objection::Flaw(flaw)) => {
-                    let mut functions = trial.program.functions();
-                    let malformed =
-                        functions.find_map(|(func, _)| check_ranges(trial.claim(func)).err());
-                    return Err(
-                        malformed.map_or(Rejection::Flawed(func, flaw), Rejection::Malformed)
-                    );
+                Err(Objection::Flaw(flaw)) => return Err(flawed(trial, func, flaw)),
+                Err(Objection::Unexpected(error)) => {
+                    return Err(Rejection::Contradiction(error.to_string()));
                 }
                 Err(Objection::WrongValue(route)) => refuted = refuted.or(Some((func, route))),
                 Err(Objection::Limit(limit)) => {
                     let name = trial.program.name(func);
-                    undecided = Some(format!("the proof of @{name} is past the limit of {limit}"));
+                    undecided = Some(format!("@{name} is not judged: {limit}"));
                 }
             }
         }
@@ -134,6 +127,12 @@ impl Judges {
         Ok(())
     }
 
+    /// Tests the checker on a path that perhaps no input takes. The trial must have been executed.
+    fn wander(&mut self, trial: Trial) -> Result<(), Difference> {
+        let Some(inputs) = trial.inputs.first() else { return Ok(()) };
+        self.comparison.wander(trial.program, inputs, trial.fuel.min(trial.program.size() as u64))
+    }
+
     /// How often the last trial took each edge of a function, by the edge's number.
     pub fn edge_counts(&self, func: Func) -> &[u64] {
         self.comparison.edge_counts(func)
@@ -154,7 +153,7 @@ impl Judges {
             };
             if difference.step <= LONGEST_REPLAYED_RUN {
                 let mut interpreter = Interpreter::default();
-                interpreter.load_program(trial.program);
+                interpreter.load_beside(trial.program, trial.code);
                 let choices = interpreter
                     .paths(&trial.inputs[input], difference.step)
                     .open
@@ -170,7 +169,10 @@ impl Judges {
             Some((history, reading))
                 if reading.expected != reading.found && reading.expected != Token::Nothing =>
             {
-                let diagnosis = diagnose::diagnose(claim, &history, reading, &mut self.checker);
+                if let Err(flaw) = self.prover.take_up(claim) {
+                    return flawed(trial, func, flaw);
+                }
+                let diagnosis = diagnose::diagnose(claim, &history, reading, &mut self.prover);
                 Rejection::WrongValue(Box::new(WrongValue { func, diagnosis, real_run }))
             }
             _ => Rejection::Contradiction(
@@ -178,4 +180,16 @@ impl Judges {
             ),
         }
     }
+}
+
+/// A flaw is shown in the whole program's code, so all of that must be printable.
+fn flawed(trial: Trial, func: Func, flaw: Flaw) -> Rejection {
+    let malformed = trial.program.functions().find_map(|it| check_ranges(trial.claim(it.0)).err());
+    malformed.map_or(Rejection::Flawed(func, flaw), Rejection::Malformed)
+}
+
+fn contradiction(Difference { step, .. }: Difference, place: &str) -> Rejection {
+    Rejection::Contradiction(format!(
+        "the checker accepted code that differs from the program at step {step} of {place}"
+    ))
 }

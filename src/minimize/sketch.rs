@@ -45,7 +45,7 @@ impl Part {
     pub fn reach(&self, last: Option<Block>) -> Reach {
         let (mut reach, blocks) = (Reach::default(), &self.draft.blocks);
         reach.search(blocks.len(), |block| match Some(block) == last {
-            true => &[],
+            true => &[][..],
             false => &blocks[block.index()].successors,
         });
         reach

@@ -11,3 +11,12 @@ pub struct TextError {
     /// The bytes of the text to blame.
     pub span: Range<usize>,
 }
+
+#[derive(Debug, thiserror::Error)]
+pub enum CodeError {
+    #[error(transparent)]
+    Unreadable(#[from] TextError),
+    /// It runs something that the source does not have, so there is nothing to line it up with.
+    #[error(transparent)]
+    Foreign(TextError),
+}

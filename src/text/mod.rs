@@ -1,7 +1,9 @@
 //! Programs and target code as text: Bril's text format, with constraints and parallel copies.
 
+mod align;
 mod constants;
 mod correlate;
+mod dead;
 mod error;
 mod fresh;
 mod infer;
@@ -12,11 +14,12 @@ mod print;
 mod source;
 mod split;
 mod ssa;
+mod statements;
 mod unsupported;
 mod value;
 
-pub use correlate::{CodeError, Written, parse_code};
-pub use error::TextError;
+pub use correlate::{Written, parse_code};
+pub use error::{CodeError, TextError};
 pub use fresh::{FreshNames, label_stem};
 pub use listing::{Listing, block_labels};
 pub use print::{Printer, print_program};

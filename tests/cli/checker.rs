@@ -16,7 +16,7 @@ fn on_machine(machine: &str, program: &str, code: &str, (right, wrong): (&str, &
 }
 
 #[track_caller]
-fn rejects(program: &str, code: &str, mistake: (&str, &str), cause: &str) {
+pub fn rejects(program: &str, code: &str, mistake: (&str, &str), cause: &str) {
     on_machine("r4", program, code, mistake, cause);
 }
 

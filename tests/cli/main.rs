@@ -10,3 +10,4 @@ mod input;
 mod known;
 mod shortfalls;
 mod soak;
+mod tidied;

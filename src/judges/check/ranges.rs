@@ -5,21 +5,10 @@ use crate::code::{Edit, Step, Storage};
 use crate::ir::Block;
 use crate::target::{Loc, Reg};
 
-impl Claim<'_> {
-    pub(super) fn slot_limit(self) -> Loc {
-        if self.storage == Storage::Machine { Loc::slot(Loc::SLOT_LIMIT) } else { Loc::NONE }
-    }
-
-    pub(super) fn blocks_exist(self) -> bool {
-        let is_known = |origin: Block| origin.index() < self.function.block_count();
-        let last_target = self.code.targets.iter().copied().max().unwrap_or(0);
-        (last_target as usize) < self.code.blocks.len()
-            && self.code.blocks.iter().all(|block| block.origin.is_none_or(is_known))
-    }
-}
-
-pub fn check_ranges(claim @ Claim { function, machine, code, .. }: Claim) -> Result<(), String> {
-    let (first_unknown_register, slot_limit) = (machine.register_count(), claim.slot_limit());
+pub fn check_ranges(Claim { function, machine, code, storage }: Claim) -> Result<(), String> {
+    let first_unknown_register = machine.register_count();
+    let slot_limit =
+        if storage == Storage::Machine { Loc::slot(Loc::SLOT_LIMIT) } else { Loc::NONE };
     let check = |loc: Loc| match loc {
         _ if !(first_unknown_register..Reg::LIMIT).contains(&loc.key()) && loc < slot_limit => {
             Ok(())
@@ -42,5 +31,9 @@ pub fn check_ranges(claim @ Claim { function, machine, code, .. }: Claim) -> Res
             }
         }
     }
-    if claim.blocks_exist() { Ok(()) } else { Err("a block does not exist".into()) }
+    let is_known = |origin: Block| origin.index() < function.block_count();
+    let last_target = code.targets.iter().copied().max().unwrap_or(0);
+    let blocks_exist = (last_target as usize) < code.blocks.len()
+        && code.blocks.iter().all(|block| block.origin.is_none_or(is_known));
+    if blocks_exist { Ok(()) } else { Err("a block does not exist".into()) }
 }

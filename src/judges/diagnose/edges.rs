@@ -2,7 +2,7 @@
 
 use super::trail::Trail;
 use crate::ir::{Block, Function, Var};
-use crate::judges::check::{Checker, Claim};
+use crate::judges::check::{Claim, Prover};
 use crate::judges::forced::{Crossing, Effect, Reading, Token};
 use crate::target::Loc;
 use rustc_hash::{FxHashMap, FxHashSet};
@@ -23,7 +23,7 @@ pub struct MissingCopy {
 pub struct Edges<'a> {
     pub claim: Claim<'a>,
     pub trail: &'a Trail<'a>,
-    pub checker: &'a mut Checker,
+    pub prover: &'a mut Prover,
     /// No edge before this time is to blame, since the carriers had the value until then.
     pub since: u32,
 }
@@ -35,7 +35,7 @@ impl Edges<'_> {
     }
 
     fn another_edge_delivers(&mut self, MissingCopy { edge, var, to, .. }: MissingCopy) -> bool {
-        self.checker.another_edge_delivers(self.claim, edge.code_to, edge.code_from, to, var)
+        self.prover.another_edge_delivers(self.claim, edge.code_to, edge.code_from, to, var)
     }
 
     /// The copies that the last edges lack, latest first.

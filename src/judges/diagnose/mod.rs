@@ -13,7 +13,7 @@ mod trail;
 pub use edges::{MissingCopy, back_edges};
 
 use super::Cause;
-use super::check::{Checker, Claim};
+use super::check::{Claim, Prover};
 use super::forced::{Assignment, Crossing, Effect, History, Reading, Token, Write};
 use crate::code::{Edit, Step, Storage};
 use crate::ir::{Block, Function, Inst};
@@ -83,13 +83,13 @@ pub fn diagnose(
     claim: Claim,
     history: &History,
     reading: Reading,
-    checker: &mut Checker,
+    prover: &mut Prover,
 ) -> Diagnosis {
     let trail = &Trail::of(history, reading);
     let inquiry = Inquiry::of(claim, trail);
     let direct = inquiry.broken_cycle().or_else(|| inquiry.destruction(inquiry.innocent));
     let since = direct.map_or(0, |direct| direct.write.time);
-    let edges = &mut Edges { claim, trail, checker, since };
+    let edges = &mut Edges { claim, trail, prover, since };
     let ((cause, culprit), destruction) = match direct {
         Some(direct) if let Some(load) = inquiry.pointless_constant() => {
             ((Cause::WrongConstant, Culprit::Write(load)), Some(direct))

@@ -27,13 +27,13 @@ pub fn serves_a_use(claim: Claim, history: &History, write: Write) -> bool {
     let (mut pending, mut entered) = (vec![(block, write.step + 1, holders)], FxHashSet::default());
     while let Some((block, first, mut holders)) = pending.pop() {
         let steps = code.step_ids(block);
-        let must_run = |step: &Step| matches!(*step, Step::Inst { origin, .. } if function.op(origin).must_run());
+        let must_run = |step: &Step| matches!(*step, Step::Inst { origin, .. } if code.must_run(function, origin));
         let ran = code.steps[steps.start..first].iter().filter(|step| must_run(step)).count();
         let mut source = code.blocks[block].origin.into_iter().flat_map(|it| function.insts(it));
-        source.by_ref().filter(|&inst| function.op(inst).must_run()).take(ran).for_each(drop);
+        source.by_ref().filter(|&inst| code.must_run(function, inst)).take(ran).for_each(drop);
         for step in &code.steps[first..steps.end] {
             if must_run(step) {
-                let renames = source.by_ref().take_while(|&inst| !function.op(inst).must_run());
+                let renames = source.by_ref().take_while(|&inst| !code.must_run(function, inst));
                 renames.for_each(|inst| holders.rename(claim, inst));
             }
             if holders.is_read_by(claim, *step) {
@@ -80,7 +80,7 @@ impl Holders {
                     return true;
                 }
                 defs.iter().for_each(|loc| _ = self.locs.remove(loc));
-                if function.op(origin).must_run() {
+                if code.must_run(function, origin) {
                     function.defs(origin).iter().for_each(|def| _ = self.vars.remove(&def.var));
                 }
             }

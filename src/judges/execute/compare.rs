@@ -4,6 +4,7 @@ use super::engine::STRIDE;
 use super::engine::{Engine, Observer};
 use super::halt::Halt;
 use super::image::Image;
+use super::meaning::stir;
 use crate::buffers::refill;
 use crate::code::{Code, Cost};
 use crate::ir::{Func, Inst, Program};
@@ -15,6 +16,8 @@ struct Trace {
     words: Vec<u64>,
     /// Empty on the machine, whose edges are of no interest.
     edge_counts: Vec<u64>,
+    /// Decides the branches of a random path.
+    dice: Option<u64>,
 }
 
 impl Observer for Trace {
@@ -29,9 +32,16 @@ impl Observer for Trace {
     }
 
     #[inline]
+    fn steer(&mut self, selector: u64) -> u64 {
+        let Some(dice) = &mut self.dice else { return selector };
+        *dice = stir(*dice, 1);
+        *dice >> 32
+    }
+
+    #[inline]
     fn edge(&mut self, id: u32, _: u32) {
         if let Some(count) = self.edge_counts.get_mut(id as usize) {
-            *count += 1;
+            *count += u64::from(self.dice.is_none());
         }
     }
 }
@@ -108,7 +118,7 @@ pub struct Comparison {
 
 impl Comparison {
     pub fn load(&mut self, program: &Program, machine: &Machine, code: &Code) {
-        self.interpreter.image.load_program(program);
+        self.interpreter.image.load_program(program, Some(code));
         self.machine.image.load_code(program, machine, code);
         refill(&mut self.interpreter.trace.edge_counts, self.interpreter.image.edges.len(), 0);
     }
@@ -117,6 +127,20 @@ impl Comparison {
     pub fn edge_counts(&self, func: Func) -> &[u64] {
         let Side { image, trace, .. } = &self.interpreter;
         &trace.edge_counts[image.routines[func.index()].first_edge as usize..]
+    }
+
+    /// As `run`, but both sides take the same random branches, whatever they have computed.
+    pub fn wander(
+        &mut self,
+        program: &Program,
+        inputs: &[u64],
+        fuel: u64,
+    ) -> Result<(), Difference> {
+        let seed = Some(inputs.iter().fold(fuel, |seed, &input| stir(seed, input)));
+        (self.interpreter.trace.dice, self.machine.trace.dice) = (seed, seed);
+        let outcome = self.run(program, inputs, fuel);
+        (self.interpreter.trace.dice, self.machine.trace.dice) = (None, None);
+        outcome.map(drop)
     }
 
     pub fn run(

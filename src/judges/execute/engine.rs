@@ -15,6 +15,10 @@ const MOVES_PER_STEP: u64 = 4;
 pub trait Observer {
     fn step(&mut self, _site: u32) {}
     fn read(&mut self, _bits: u64) {}
+    /// What picks a successor, modulo their number, in place of `selector`.
+    fn steer(&mut self, selector: u64) -> u64 {
+        selector
+    }
     /// Successor `index` of a terminator is taken; `id` numbers the edges of the whole program.
     fn edge(&mut self, _id: u32, _index: u32) {}
     fn call(&mut self, _callee: Func) {}
@@ -175,7 +179,7 @@ impl Engine {
                     let result = binary(op, read!(site, 0, a), read!(site, 1, b));
                     frame[to as usize] = Cell::of(result.inspect_err(|_| self.site = site)?);
                 }
-                Action::Population { site, first, count, to, ty } => {
+                Action::Mix { site, first, count, to, ty } => {
                     begin!(site);
                     let mut state = 0;
                     for (index, &cell) in
@@ -192,7 +196,8 @@ impl Engine {
                 }
                 Action::Branch { site, condition, edges } => {
                     begin!(site);
-                    let index = u32::from(read!(site, 0, condition) == 0);
+                    let is_false = read!(site, 0, condition) == 0;
+                    let index = (observer.steer(is_false.into()) % 2) as u32;
                     observer.edge(edges + index, index);
                     pc = image.edges[(edges + index) as usize] as usize;
                 }
@@ -222,15 +227,23 @@ impl Engine {
         if general.op != Op::Entry {
             self.values.clear();
         }
-        for (position, &cell) in image.uses(general).iter().enumerate() {
-            let cell = frame[cell as usize];
+        let poison = |frame: &mut [Cell], cells: &[u32]| {
+            cells.iter().for_each(|&cell| frame[cell as usize] = Cell::POISON)
+        };
+        poison(frame, image.lost_early(general));
+        self.staged.clear();
+        self.staged.extend(image.uses(general).iter().map(|&cell| frame[cell as usize]));
+        poison(frame, image.lost_late(general));
+        for &position in image.late_uses(general) {
+            self.staged[position as usize] = frame[image.uses(general)[position as usize] as usize];
+        }
+        for (position, cell) in self.staged.iter().enumerate() {
             if !cell.defined {
                 return Err(Halt::Poison(position));
             }
             observer.read(cell.bits);
             self.values.push(cell.bits);
         }
-        image.destroyed(general).iter().for_each(|&cell| frame[cell as usize] = Cell::POISON);
         let (values, defs, types) =
             (&self.values[..], image.defs(general), &image.types[general.types as usize..]);
         let mut define = |position: usize, bits| frame[defs[position] as usize] = Cell::of(bits);
@@ -294,7 +307,10 @@ impl Engine {
         selector: u64,
         observer: &mut impl Observer,
     ) {
-        let index = (selector % u64::from(general.edge_count)) as u32;
+        let index = match general.edge_count {
+            1 => 0,
+            count => (observer.steer(selector) % u64::from(count)) as u32,
+        };
         observer.edge(general.edges + index, index);
         self.pc = image.edges[(general.edges + index) as usize];
     }

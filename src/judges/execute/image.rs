@@ -3,10 +3,10 @@
 //! For the interpreter a cell is a variable. For the machine it is a register or a slot, and each
 //! call has its own: that hands the callee poison, and gives the caller its preserved registers back.
 
-use crate::buffers::span;
+use crate::buffers::{Numbering, span};
 use crate::code::{Code, Edit, FunctionCode, Overhead, Step, Storage};
 use crate::ir::{Binary, Func, Function, Inst, Op, Program, Time, Type};
-use crate::target::{Loc, Machine, Reg, RegSet};
+use crate::target::{Loc, Machine, RegSet};
 
 /// The cell of every frame that always holds poison.
 pub const POISON_CELL: u32 = 0;
@@ -52,7 +52,7 @@ pub enum Action {
         edges: u32,
     },
     /// A `mix` with one result: `count` uses in [`Image::cells`].
-    Population {
+    Mix {
         site: u32,
         first: u32,
         count: u32,
@@ -64,15 +64,39 @@ pub enum Action {
     ConstWithClobbers(u32),
 }
 
-/// Any instruction. In [`Image::cells`] stand its uses, the cells that it destroys, and its defs.
+/// Where the parts of an instruction begin in [`Image::cells`], in the order in which it runs.
+#[derive(Clone, Copy)]
+struct Phases {
+    lost_early: u32,
+    uses: u32,
+    lost_late: u32,
+    /// These are not cells, but the positions of the uses that are read only now.
+    late_uses: u32,
+    defs: u32,
+    end: u32,
+}
+
+impl Phases {
+    /// Of an instruction that has only uses and defs.
+    fn plain(first: u32, uses: usize, defs: usize) -> Self {
+        let (middle, end) = (first + uses as u32, first + (uses + defs) as u32);
+        Self {
+            lost_early: first,
+            uses: first,
+            lost_late: middle,
+            late_uses: middle,
+            defs: middle,
+            end,
+        }
+    }
+}
+
+/// Any instruction.
 #[derive(Clone, Copy)]
 pub struct General {
     pub op: Op,
     pub site: u32,
-    first_use: u32,
-    first_destroyed: u32,
-    first_def: u32,
-    end: u32,
+    phases: Phases,
     /// In [`Image::types`]: the types of its uses if it prints, and of its defs if it mixes.
     pub types: u32,
     pub edges: u32,
@@ -103,59 +127,48 @@ pub struct Image {
     frame: Frame,
 }
 
-/// Gives a cell to each register, and to each slot as it is met, however sparse their numbers are.
+/// Gives a cell to each location as it is met.
 #[derive(Default)]
 struct Frame {
-    cell_of: Vec<u32>,
-    slots: Vec<Loc>,
-    registers: u32,
+    cells: Numbering,
     has_wide_slots: bool,
 }
 
 impl Frame {
-    fn start(&mut self, machine: &Machine) {
-        self.slots.drain(..).for_each(|slot| self.cell_of[slot.key()] = POISON_CELL);
-        (self.registers, self.has_wide_slots) =
-            (machine.register_count() as u32, machine.has_wide_slots());
-        if self.cell_of.is_empty() {
-            self.cell_of.extend(1..=Reg::LIMIT as u32);
-        }
-    }
-
     #[inline]
     fn cell(&mut self, loc: Loc) -> u32 {
-        match self.cell_of.get(loc.key()) {
-            None | Some(&POISON_CELL) => self.add(loc),
-            Some(&cell) => cell,
-        }
-    }
-
-    fn add(&mut self, slot: Loc) -> u32 {
-        self.cell_of.resize(self.cell_of.len().max(slot.key() + 1), POISON_CELL);
-        self.slots.push(slot);
-        self.cell_of[slot.key()] = self.size();
-        self.size()
-    }
-
-    fn size(&self) -> u32 {
-        self.registers + self.slots.len() as u32
+        POISON_CELL + 1 + self.cells.number(loc.key())
     }
 }
 
 impl Image {
     #[inline]
-    pub fn uses(&self, general: &General) -> &[u32] {
-        &self.cells[span(general.first_use, general.first_destroyed)]
+    pub fn lost_early(&self, General { phases, .. }: &General) -> &[u32] {
+        &self.cells[span(phases.lost_early, phases.uses)]
     }
 
     #[inline]
-    pub fn destroyed(&self, general: &General) -> &[u32] {
-        &self.cells[span(general.first_destroyed, general.first_def)]
+    pub fn uses(&self, General { phases, .. }: &General) -> &[u32] {
+        &self.cells[span(phases.uses, phases.lost_late)]
     }
 
     #[inline]
-    pub fn defs(&self, general: &General) -> &[u32] {
-        &self.cells[span(general.first_def, general.end)]
+    pub fn lost_late(&self, General { phases, .. }: &General) -> &[u32] {
+        &self.cells[span(phases.lost_late, phases.late_uses)]
+    }
+
+    #[inline]
+    pub fn late_uses(&self, General { phases, .. }: &General) -> &[u32] {
+        &self.cells[span(phases.late_uses, phases.defs)]
+    }
+
+    #[inline]
+    pub fn defs(&self, General { phases, .. }: &General) -> &[u32] {
+        &self.cells[span(phases.defs, phases.end)]
+    }
+
+    fn next_cell(&self) -> u32 {
+        self.cells.len() as u32
     }
 
     /// The instruction that a site stands for.
@@ -164,9 +177,11 @@ impl Image {
         (Func::new(func), Inst::from_raw(site - self.routines[func].first_site))
     }
 
-    /// Prepares the program for the interpreter.
-    pub fn load_program(&mut self, program: &Program) {
-        self.load(program, |image, _, function, routine| {
+    /// Prepares the program for the interpreter, without what is dead in the code beside it.
+    pub fn load_program(&mut self, program: &Program, beside: Option<&Code>) {
+        self.load(program, |image, func, function, routine| {
+            let code = beside.map(|code| &code.functions[func.index()]);
+            let is_dead = |inst| code.is_some_and(|code| code.is_dead(inst));
             let cell = |operand: &crate::ir::Operand| operand.var.raw() + 1;
             for block in function.blocks() {
                 image.block_starts.push(image.actions.len() as u32);
@@ -174,7 +189,7 @@ impl Image {
                     routine.first_edge + function.edges(block).start as u32,
                     function.edges(block).len(),
                 );
-                for inst in function.insts(block) {
+                for inst in function.insts(block).filter(|&inst| !is_dead(inst)) {
                     let (defs, uses) = (function.defs(inst), function.uses(inst));
                     let first = image.cells.len() as u32;
                     let action = match (function.op(inst), defs, uses) {
@@ -190,7 +205,8 @@ impl Image {
                         }
                         _ => {
                             image.cells.extend(uses.iter().chain(defs).map(cell));
-                            image.decode(function, inst, routine, first, edges)
+                            let phases = Phases::plain(first, uses.len(), defs.len());
+                            image.decode(function, inst, routine, phases, edges)
                         }
                     };
                     image.actions.push(action);
@@ -208,7 +224,8 @@ impl Image {
         let scratch = (code.storage == Storage::Machine).then(|| machine.scratch());
         self.load(program, |image, func, function, routine| {
             let code = &code.functions[func.index()];
-            image.frame.start(machine);
+            image.frame.cells.clear();
+            image.frame.has_wide_slots = machine.has_wide_slots();
             for (block, data) in code.blocks.iter().enumerate() {
                 image.block_starts.push(image.actions.len() as u32);
                 let edges = (routine.first_edge + data.targets.start, data.targets.len());
@@ -225,7 +242,7 @@ impl Image {
             image
                 .edges
                 .extend(code.targets.iter().map(|&target| image.block_starts[target as usize]));
-            image.frame.size() as usize
+            image.frame.cells.len() as usize
         });
     }
 
@@ -281,9 +298,11 @@ impl Image {
             }
             Step::Inst { origin, first } => {
                 let (defs, uses) = code.operands(function, origin, first);
-                let first = self.cells.len() as u32;
-                self.push_phases(function, origin, defs, uses, scratch);
-                let action = self.decode(function, origin, routine, first, edges);
+                let phases = self.push_phases(function, origin, defs, uses, scratch);
+                if code.is_dead(origin) {
+                    return self.push_dead(phases);
+                }
+                let action = self.decode(function, origin, routine, phases, edges);
                 return self.actions.push(action);
             }
         };
@@ -294,8 +313,14 @@ impl Image {
         }
     }
 
-    /// Pushes the cells of the uses, the destroyed cells and the defs. A use whose location an
-    /// earlier phase of the instruction poisons reads the poison cell.
+    /// All that a dead instruction does is to spoil what it writes.
+    fn push_dead(&mut self, it: Phases) {
+        for lost in [(it.lost_early, it.uses), (it.lost_late, it.late_uses), (it.defs, it.end)] {
+            let poison = |&to| Action::Move { to, from: POISON_CELL, cost: None };
+            self.actions.extend(self.cells[span(lost.0, lost.1)].iter().map(poison));
+        }
+    }
+
     #[inline]
     fn push_phases(
         &mut self,
@@ -304,42 +329,50 @@ impl Image {
         defs: &[Loc],
         uses: &[Loc],
         scratch: Option<RegSet>,
-    ) {
+    ) -> Phases {
+        let defs_at = |time| {
+            let timed = defs.iter().zip(function.defs(inst)).filter(move |it| it.1.time == time);
+            timed.map(|it| *it.0).filter(|_| scratch.is_some())
+        };
+        let late_uses = (0..).zip(function.uses(inst)).filter(|it| it.1.time == Time::Late);
+        let late_uses = late_uses.map(|it| it.0).filter(|_| scratch.is_some());
+        let mut phases = Phases::plain(self.next_cell(), 0, 0);
+        defs_at(Time::Early).for_each(|def| self.push_lost(def));
+        phases.uses = self.next_cell();
+        self.cells.extend(uses.iter().map(|&loc| self.frame.cell(loc)));
+        phases.lost_late = self.next_cell();
         let clobbers = scratch.map_or(RegSet::EMPTY, |scratch| scratch | function.clobbers(inst));
-        let def_operands = function.defs(inst);
-        let has_early_defs = def_operands.iter().any(|def| def.time == Time::Early);
-        for (&loc, read) in uses.iter().zip(function.uses(inst)) {
-            let is_late = read.time == Time::Late;
-            let overwrites = |(&def_loc, def): (&Loc, &crate::ir::Operand)| {
-                (is_late || def.time == Time::Early) && def_loc.overlaps(loc)
-            };
-            let is_poisoned = (is_late || has_early_defs)
-                && scratch.is_some()
-                && ((is_late && !(clobbers & loc).is_empty())
-                    || defs.iter().zip(def_operands).any(overwrites));
-            self.cells.push(if is_poisoned { POISON_CELL } else { self.frame.cell(loc) });
+        clobbers.iter().for_each(|reg| self.push_lost(reg.into()));
+        // Otherwise they are written before anything could notice.
+        if self.frame.has_wide_slots || late_uses.clone().next().is_some() {
+            defs_at(Time::Late).for_each(|def| self.push_lost(def));
         }
-        for reg in clobbers.iter() {
-            self.cells.push(self.frame.cell(reg.into()));
-        }
-        if self.frame.has_wide_slots {
-            self.cells.extend(
-                defs.iter().flat_map(|def| def.aliases()).map(|alias| self.frame.cell(alias)),
-            );
-        }
+        phases.late_uses = self.next_cell();
+        self.cells.extend(late_uses);
+        phases.defs = self.next_cell();
         self.cells.extend(defs.iter().map(|&def| self.frame.cell(def)));
+        Phases { end: self.next_cell(), ..phases }
     }
 
-    /// Makes the action of an instruction whose cells have been pushed from `first_use` on.
+    #[inline]
+    fn push_lost(&mut self, loc: Loc) {
+        self.cells.push(self.frame.cell(loc));
+        if self.frame.has_wide_slots {
+            self.cells.extend(loc.aliases().map(|alias| self.frame.cell(alias)));
+        }
+    }
+
+    /// Makes the action of an instruction whose cells have just been pushed.
     #[inline]
     fn decode(
         &mut self,
         function: &Function,
         inst: Inst,
         routine: Routine,
-        first_use: u32,
+        phases: Phases,
         edges: (u32, usize),
     ) -> Action {
+        let first_use = phases.lost_early;
         let (op, site, (edges, edge_count)) =
             (function.op(inst), routine.first_site + inst.raw(), edges);
         let (defs, uses) = (function.defs(inst), function.uses(inst));
@@ -347,7 +380,7 @@ impl Image {
             (Op::Binary(op), &[a, b, to], _) => Some(Action::Binary { site, op, to, a, b }),
             (Op::Mix, all @ &[.., to], _) if defs.len() == 1 && all.len() == uses.len() + 1 => {
                 let (count, ty) = (uses.len() as u32, function.type_of(defs[0].var));
-                return Action::Population { site, first: first_use, count, to, ty };
+                return Action::Mix { site, first: first_use, count, to, ty };
             }
             (Op::Jump, [], 1) => Some(Action::Jump { site, edges }),
             (Op::Branch, &[condition], 2) => Some(Action::Branch { site, condition, edges }),
@@ -368,20 +401,8 @@ impl Image {
             _ => &[],
         };
         self.types.extend(typed.iter().map(|operand| function.type_of(operand.var)));
-        let end = self.cells.len() as u32;
-        let (first_destroyed, first_def) = (first_use + uses.len() as u32, end - defs.len() as u32);
         let edge_count = edge_count as u32;
-        self.generals.push(General {
-            op,
-            site,
-            first_use,
-            first_destroyed,
-            first_def,
-            end,
-            types,
-            edges,
-            edge_count,
-        });
+        self.generals.push(General { op, site, phases, types, edges, edge_count });
         let index = self.generals.len() as u32 - 1;
         if op.must_run() { Action::General(index) } else { Action::ConstWithClobbers(index) }
     }

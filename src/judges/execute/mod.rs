@@ -36,7 +36,12 @@ pub struct Activation {
 
 impl Interpreter {
     pub fn load_program(&mut self, program: &Program) {
-        self.image.load_program(program);
+        self.image.load_program(program, None);
+    }
+
+    /// Loads the program to run the same steps as this code.
+    pub fn load_beside(&mut self, program: &Program, code: &Code) {
+        self.image.load_program(program, Some(code));
     }
 
     /// The code must have passed the checker's range test.
