@@ -1,5 +1,6 @@
 //! Containers that keep their memory from one case to the next.
 
+use serde::{Deserialize, Serialize};
 use std::ops::{Deref, DerefMut, Index, Range};
 
 /// Sets `buffer` to `len` copies of `value`.
@@ -8,27 +9,14 @@ pub fn refill<T: Clone>(buffer: &mut Vec<T>, len: usize, value: T) {
     buffer.resize(len, value);
 }
 
-/// Appends the items that pass a test whose outcome a processor cannot foresee, without a branch.
-#[inline]
-pub fn extend_where<T: Copy>(
-    buffer: &mut Vec<T>,
-    items: impl Iterator<Item = T>,
-    keep: impl Fn(T) -> bool,
-) {
-    for item in items {
-        let len = buffer.len();
-        buffer.push(item);
-        buffer.truncate(len + usize::from(keep(item)));
-    }
-}
-
 /// A range of `u32` positions, as an index.
 pub fn span(start: u32, end: u32) -> Range<usize> {
     start as usize..end as usize
 }
 
 /// A vector that does not drop the elements it shrinks past, so that their buffers serve again.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Vec<T>", into = "Vec<T>", bound(serialize = "T: Clone + Serialize"))]
 pub struct Recycled<T> {
     items: Vec<T>,
     len: usize,
@@ -50,6 +38,13 @@ impl<T> From<Vec<T>> for Recycled<T> {
     }
 }
 
+impl<T> From<Recycled<T>> for Vec<T> {
+    fn from(Recycled { mut items, len }: Recycled<T>) -> Self {
+        items.truncate(len);
+        items
+    }
+}
+
 impl<T> Deref for Recycled<T> {
     type Target = [T];
     fn deref(&self) -> &[T] {
@@ -64,7 +59,7 @@ impl<T> DerefMut for Recycled<T> {
 }
 
 /// One list for each key `0..n`, all in a single allocation.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Lists<T> {
     starts: Vec<u32>,
     items: Vec<T>,

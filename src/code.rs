@@ -9,6 +9,7 @@ use std::ops::{AddAssign, Range};
 
 /// What an allocator adds between instructions.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Edit {
     /// MOV, LD or ST, by the kinds of its ends.
     Move {

@@ -95,14 +95,17 @@ impl Feature {
     }
 }
 
-impl std::str::FromStr for Feature {
-    type Err = String;
+/// A name that no [`Feature`] has.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+#[error("{}", unknown("feature", .0, TABLE.iter().map(|row| row.1)))]
+pub struct UnknownFeature(pub String);
 
-    fn from_str(name: &str) -> Result<Self, String> {
+impl std::str::FromStr for Feature {
+    type Err = UnknownFeature;
+
+    fn from_str(name: &str) -> Result<Self, UnknownFeature> {
         let found = TABLE.iter().find(|row| row.1 == name);
-        found
-            .map(|row| row.0)
-            .ok_or_else(|| unknown("feature", name, TABLE.iter().map(|row| row.1)))
+        found.map(|row| row.0).ok_or_else(|| UnknownFeature(name.into()))
     }
 }
 

@@ -50,9 +50,10 @@ pub mod internals;
 mod report;
 mod suite;
 
-pub use crate::features::{Feature, Features};
+pub use crate::features::{Feature, Features, UnknownFeature};
 pub use allocate::{AllocError, Allocation, Allocator, Form, Input};
 pub use code::Edit;
 pub use generate::Recipe;
+pub use harness::Kind;
 pub use split::Splitter;
-pub use suite::{Report, Suite, Tested, Tester, fuzz};
+pub use suite::{Finding, Report, Suite, Tested, Tester, fuzz};

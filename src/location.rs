@@ -59,10 +59,6 @@ impl RegSet {
         (self.0 != 0).then(|| Reg(self.0.trailing_zeros() as u8))
     }
 
-    pub(crate) fn only_first(self) -> Self {
-        Self(self.0 & self.0.wrapping_neg())
-    }
-
     /// The registers, from the lowest number up.
     pub fn iter(mut self) -> impl Iterator<Item = Reg> {
         std::iter::from_fn(move || self.first().inspect(|_| self.0 &= self.0 - 1))
@@ -185,8 +181,7 @@ impl Loc {
         };
         keys.filter(move |&key| key >= FIRST_SLOT && key != self.0).map(Loc)
     }
-
-    }
+}
 
 impl From<Reg> for Loc {
     fn from(reg: Reg) -> Self {
@@ -217,7 +212,7 @@ mod tests {
             for (b, b_cells) in slots() {
                 let share = a < b + usize::from(b_cells) && b < a + usize::from(a_cells);
                 let second = Loc::slot(b).with_cells(b_cells);
-assert_eq!(first.aliases().chain([first]).any(|it| it == second), share);
+                assert_eq!(first.aliases().chain([first]).any(|it| it == second), share);
             }
         }
     }

@@ -1,17 +1,20 @@
 //! The library's front door: choose the subjects, then soak, fuzz or run the command line.
 
+mod error;
 mod tester;
 
+pub use error::{Finding, Report};
 pub use tester::{Tested, Tester, fuzz};
 
-use crate::adapter::{Factory, Subject, Subjects, exec};
+use crate::adapter::{Factory, Nature, Subject, Subjects, exec};
 use crate::allocate::Allocator;
+use crate::allocate::builtin::Algorithm;
 use crate::fault::Faults;
 use crate::features::Features;
 use crate::fixture::{self, Folder, one_line};
 use crate::harness::{Choices, Harness, MachineChoice, Population, Rig, Split, Verdict};
 use crate::report::{Diagnostic, explain_failure, findings_text, tally_text};
-use crate::soak::{Breakdown, Hooks, MAX_SKIPPED, Outcome, Soak, replay_known};
+use crate::soak::{Breakdown, Group, Hooks, MAX_SKIPPED, Outcome, Soak, replay_known};
 use crate::split::Splitter;
 use crate::target::Machine;
 use std::path::{Path, PathBuf};
@@ -52,24 +55,12 @@ pub struct Suite {
     jobs: usize,
 }
 
-/// Why a suite did not pass, in full: the findings, or what kept it from running.
-#[derive(thiserror::Error)]
-#[error("{0}")]
-pub struct Report(String);
-
-/// The same text, so that `unwrap` and `?` in a test show it as it is.
-impl std::fmt::Debug for Report {
-    fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        write!(f, "\n{}", self.0)
-    }
-}
-
 fn subject<T: ?Sized>(name: &str, make: Factory<T>) -> Subject<T> {
     Subject {
         name: name.into(),
         about: "linked into this program".into(),
         make,
-        is_separate: false,
+        nature: Nature::Linked,
         export: None,
     }
 }
@@ -107,9 +98,10 @@ impl Suite {
     ) -> Self {
         self.check_name(name, self.subjects.find(name).is_ok() || name.starts_with("exec:"));
         self.own_allocators.push(name.into());
-        self.subjects
-            .allocators
-            .insert(0, subject::<dyn Allocator>(name, Arc::new(move || Ok(Box::new(make())))));
+        self.subjects.allocators.insert(
+            Algorithm::ALL.len(),
+            subject::<dyn Allocator>(name, Arc::new(move || Ok(Box::new(make())))),
+        );
         self.select(name)
     }
 
@@ -245,11 +237,11 @@ impl Suite {
     /// It catches panics. A subject that aborts, overflows its stack or hangs takes the test with
     /// it: `Suite::main` survives those, and turns them into findings too.
     pub fn soak(&self, cases: u64) -> Result<String, Report> {
-        let folder = self.out.as_deref().map(Folder::new).transpose().map_err(Report)?;
+        let folder = self.out.as_deref().map(Folder::new).transpose().map_err(Report::Usage)?;
         let soak = Soak {
             cases: Some(cases),
             jobs: self.jobs,
-            ..Soak::new(self.population().map_err(Report)?, self.seed.unwrap_or(0))
+            ..Soak::new(self.population().map_err(Report::Usage)?, self.seed.unwrap_or(0))
                 .saving_in(folder)
         };
         let subjects = Arc::new(self.subjects.clone());
@@ -261,18 +253,21 @@ impl Suite {
         let outcome = self
             .known_outcome(&soak.population)
             .and_then(|known| soak.run(known, &hooks))
-            .map_err(Report)?;
+            .map_err(Report::Usage)?;
         let text = findings_text(&outcome, &mut Harness::new(subjects.clone()), false)
             + &tally_text(&outcome, soak.population.expected_features());
         let shortfalls = outcome.shortfalls(self.skip_limit());
+        let finding = |group: &Group| Finding {
+            path: group.path.clone(),
+            ..Finding::new(&group.failure, group.fixture.clone())
+        };
+        let findings = Vec::from_iter(outcome.findings().map(finding));
         match outcome.breakdown {
-            Some(Breakdown::Unavailable(message)) => Err(Report(message)),
-            Some(Breakdown::Bug { message, fixture }) => {
-                Err(Report(format!("a bug in splitcheck: {message}\n{fixture}")))
-            }
-            None if outcome.findings().next().is_some() => Err(Report(text)),
+            Some(Breakdown::Unavailable(message)) => Err(Report::Usage(message)),
+            Some(Breakdown::Bug { message, fixture }) => Err(Report::Bug { message, fixture }),
+            None if !findings.is_empty() => Err(Report::Findings { findings, text }),
             None if !shortfalls.is_empty() => {
-                Err(Report(format!("{text}incomplete: {}", shortfalls.join("; "))))
+                Err(Report::Incomplete(format!("{text}incomplete: {}", shortfalls.join("; "))))
             }
             None => Ok(text),
         }
@@ -294,37 +289,40 @@ impl Suite {
     /// As [`Suite::replay`], for a file or for every `.bril` file below a folder. It returns their
     /// number. A folder with none is an error, so that a test cannot pass by a wrong path.
     pub fn replay_files(&self, path: impl AsRef<Path>) -> Result<usize, Report> {
-        let files = fixture::fixture_paths(path.as_ref()).map_err(Report)?;
+        let files = fixture::fixture_paths(path.as_ref()).map_err(Report::Usage)?;
         for file in &files {
             let name = file.display().to_string();
-            let replayed = self.replay_named(&fixture::read_text(file).map_err(Report)?, &name);
-            replayed.map_err(|report| Report(format!("{name}: {report}")))?;
+            let replayed =
+                self.replay_named(&fixture::read_text(file).map_err(Report::Usage)?, &name);
+            replayed.map_err(|report| report.in_file(&name))?;
         }
         match files.len() {
-            0 => Err(Report(format!("`{}` holds no `.bril` file", path.as_ref().display()))),
+            0 => Err(Report::Usage(format!("`{}` holds no `.bril` file", path.as_ref().display()))),
             count => Ok(count),
         }
     }
 
     fn replay_named(&self, text: &str, name: &str) -> Result<(), Report> {
-        self.check_names().map_err(Report)?;
-        let rendered = |error| Report(Diagnostic::in_text(error, text, name).render(false));
+        self.check_names().map_err(Report::Usage)?;
+        let rendered = |error| Report::Usage(Diagnostic::in_text(error, text, name).render(false));
         let mut case = fixture::parse(text, None).map_err(rendered)?.case;
         if !self.choices.allocators.contains(&case.allocator) {
             case.allocator = self.choices.allocators.first().cloned().unwrap_or(case.allocator);
         }
         if !self.faults.is_empty() {
-            case.faults = self.planted().map_err(Report)?;
+            case.faults = self.planted().map_err(Report::Usage)?;
         }
 
         let mut harness = Harness::new(Arc::new(self.subjects.clone()));
         match harness.judge(&case) {
             Verdict::Passed => Ok(()),
-            Verdict::Failed(failure) => {
-                Err(Report(explain_failure(&mut harness, &case, &failure).render(false)))
-            }
-            Verdict::Skipped(reason) => Err(Report(format!("skipped: {reason}"))),
-            Verdict::Unavailable(message) | Verdict::Bug(message) => Err(Report(message)),
+            Verdict::Failed(failure) => Err(Report::Findings {
+                findings: vec![Finding::new(&failure, text.into())],
+                text: explain_failure(&mut harness, &case, &failure).render(false),
+            }),
+            Verdict::Skipped(reason) => Err(Report::Incomplete(format!("skipped: {reason}"))),
+            Verdict::Unavailable(message) => Err(Report::Usage(message)),
+            Verdict::Bug(message) => Err(Report::Bug { message, fixture: text.into() }),
         }
     }
 }
@@ -332,13 +330,13 @@ impl Suite {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::adapter::Served;
-    use crate::allocate::builtin::Algorithm;
+    use crate::allocate::builtin::{Algorithm::Linear, BuiltIn};
 
     #[test]
     fn a_fixture_keeps_its_allocator_among_several() {
-        let served =
-            |fault| move || Served::new(Algorithm::Linear, Faults::named(&[fault]).unwrap());
+        let served = |fault| {
+            move || BuiltIn::new(Linear, Faults::named(&[fault]).unwrap().of_allocator(Linear))
+        };
         let suite = Suite::new()
             .allocator("good", served("none"))
             .allocator("bad", served("early-def-as-late"));

@@ -2,9 +2,9 @@
 
 use crate::answer::{Culprit, Error, Fault, Limit, Path, Side, Unsupported, Write, Wrong};
 use crate::function::{Detail, Kind, Role};
+use crate::goals::{Asker, DEPTH, Goal, Reason, Unmet};
 use crate::graph::{ENTRY, Graph};
 use crate::location::Location;
-use crate::needs::{Asker, DEPTH, Need, Reason, Unmet};
 use crate::prover::{Failure, Prover};
 use crate::state::{State, Value};
 use crate::survey::Job;
@@ -97,19 +97,19 @@ fn explain_flaw(job: &Job, prover: &mut Prover, flaw: Flaw, turn: u32) -> Wrong 
 }
 
 fn explain_value(job: &Job, prover: &mut Prover, mut reason: Reason) -> Result<Wrong, Limit> {
-    let (mut turns, is_certain) = (Vec::new(), !prover.needs.asks_too_much);
+    let (mut turns, is_certain) = (Vec::new(), !prover.goals.asks_too_much);
     add_turns(&prover.graph, ENTRY, reason.turn, &mut turns);
     let (at, operand, lane) = loop {
         let number = match reason.asker {
             Asker::Use { at, operand, lane } => break (at, operand, lane),
-            Asker::Need(number) => number,
+            Asker::Goal(number) => number,
         };
-        reason = prover.needs.reasons[number as usize];
+        reason = prover.goals.reasons[number as usize];
         // A replay of more would be over the limit.
         if turns.len() as u64 <= job.limits.records {
             add_turns(
                 &prover.graph,
-                prover.needs.known.get(number).region,
+                prover.goals.known.get(number).region,
                 reason.turn,
                 &mut turns,
             );
@@ -122,7 +122,7 @@ fn explain_value(job: &Job, prover: &mut Prover, mut reason: Reason) -> Result<W
         Err(_) if is_certain => (at, lane, Culprit::Untraced),
         Err(limit) => return Err(limit),
         Ok(None) => {
-            debug_assert!(!is_certain, "a need breaks only if its use is wrong on its path");
+            debug_assert!(!is_certain, "a goal breaks only if its use is wrong on its path");
             return Err(Limit::Depth(DEPTH));
         }
     };
@@ -160,10 +160,10 @@ fn is_right(job: &Job, prover: &mut Prover, found: Value, expected: Value) -> Re
         return Ok(false);
     }
     // A pair of terms that is known would be passed over, although it may have been wrong.
-    prover.needs.clear();
-    let reason = Reason { turn: 0, asker: Asker::Need(0) };
-    let need = Need { region: ENTRY, found, expected };
-    match prover.needs.raise(job, &mut prover.walker.state, need, reason) {
+    prover.goals.clear();
+    let reason = Reason { turn: 0, asker: Asker::Goal(0) };
+    let goal = Goal { region: ENTRY, found, expected };
+    match prover.goals.raise(job, &mut prover.walker.state, goal, reason) {
         Ok(()) => Ok(true),
         Err(Unmet::Broken(_)) => Ok(false),
         Err(Unmet::Limit(limit)) => Err(limit),

@@ -14,8 +14,8 @@
 // | `walk` | **The transfer rules:** runs both sides forwards, in step |
 // | `graph` | The regions between joins, and what each does to the cells |
 // | `history`, `shortcuts` | Indexes of the graph, which keep a proof near to linear time |
-// | `needs` | Compares two values |
-// | `prover` | Walks each region once, and carries needs back across joins |
+// | `goals` | Compares two values |
+// | `prover` | Walks each region once, and carries goals back across joins |
 // | `explain` | Replays a wrong path to find the guilty write |
 // | `regalloc2` | States that crate's input and output |
 
@@ -25,12 +25,12 @@ mod answer;
 mod constraints;
 mod explain;
 mod function;
+mod goals;
 mod graph;
 mod history;
 mod location;
 mod machine;
 mod names;
-mod needs;
 mod prover;
 #[cfg(test)]
 #[path = "../tests/support/random.rs"]
@@ -108,8 +108,8 @@ impl Checker {
         let job = self.survey.take(machine, [before, after], Some(question), self.limits)?;
         match self.prover.prove(&job) {
             Ok(()) => Ok(true),
-            Err(Failure::Broken(_)) if self.prover.needs.asks_too_much => {
-                Err(Unsupported::Limit(Limit::Depth(needs::DEPTH)).into())
+            Err(Failure::Broken(_)) if self.prover.goals.asks_too_much => {
+                Err(Unsupported::Limit(Limit::Depth(goals::DEPTH)).into())
             }
             Err(Failure::Broken(_)) => Ok(false),
             Err(failure) => Err(explain::explain(&job, &mut self.prover, failure)),

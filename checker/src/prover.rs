@@ -1,18 +1,18 @@
 //! Proves that every use finds the expected value on every path.
 //!
 //! Each region is walked once, forwards, from a state in which nothing is known. That settles most
-//! uses, and leaves needs open at the region's start. These then go backwards: at each exit into
-//! the region, its cells are replaced by what they hold there, and the need is raised again.
+//! uses, and leaves goals open at the region's start. These then go backwards: at each exit into
+//! the region, its cells are replaced by what they hold there, and the goal is raised again.
 //!
-//! Needs do not affect each other and nothing is merged, so the proof is exact: a need breaks if and
+//! Goals do not affect each other and nothing is merged, so the proof is exact: a goal breaks if and
 //! only if some path reads a wrong value, and its chain of reasons is such a path. The exception is
-//! a term that grows without end, for which see `needs`.
+//! a term that grows without end, for which see `goals`.
 
 use crate::answer::Limit;
 use crate::function::Kind;
+use crate::goals::{Asker, Goal, Goals, Reason, Unmet};
 use crate::graph::{END, ENTRY, Graph};
 use crate::history::History;
-use crate::needs::{Asker, Need, Needs, Reason, Unmet};
 use crate::shortcuts::Shortcuts;
 use crate::state::{LOOKUP_STEPS, State, Value};
 use crate::survey::Job;
@@ -47,7 +47,7 @@ struct Pending {
 #[derive(Default)]
 pub struct Prover {
     pub walker: Walker,
-    pub needs: Needs,
+    pub goals: Goals,
     pub graph: Graph,
     history: History,
     shortcuts: Shortcuts,
@@ -56,9 +56,9 @@ pub struct Prover {
     undone: Vec<u32>,
 }
 
-/// Raises a need for each read, until one is not met.
+/// Raises a goal for each read, until one is not met.
 struct Raiser<'a> {
-    needs: &'a mut Needs,
+    goals: &'a mut Goals,
     unmet: &'a mut Option<Unmet>,
     region: u32,
     turn: u32,
@@ -70,9 +70,9 @@ impl Watcher for Raiser<'_> {
         if read.found == read.expected || self.unmet.is_some() {
             return;
         }
-        let need = Need { region: self.region, found: read.found, expected: read.expected };
+        let goal = Goal { region: self.region, found: read.found, expected: read.expected };
         let asker = Asker::Use { at: read.at, operand: read.operand, lane: read.lane };
-        if let Err(unmet) = self.needs.raise(job, state, need, Reason { turn: self.turn, asker }) {
+        if let Err(unmet) = self.goals.raise(job, state, goal, Reason { turn: self.turn, asker }) {
             *self.unmet = Some(unmet);
         }
     }
@@ -82,9 +82,9 @@ impl Prover {
     pub fn prove(&mut self, job: &Job) -> Result<(), Failure> {
         self.walker.state.reset(2 * job.cells);
         self.graph.reset(2 * job.cells);
-        self.needs.clear();
+        self.goals.clear();
         self.pending.clear();
-        // A broken need waits until all is walked, since a flaw is the plainer thing to report.
+        // A broken goal waits until all is walked, since a flaw is the plainer thing to report.
         let (mut unmet, mut region) = (None, ENTRY);
         while (region as usize) < self.graph.regions.len() {
             match self.walk_region(job, region, &mut unmet) {
@@ -96,24 +96,24 @@ impl Prover {
         if let Some(unmet) = unmet {
             return Err(unmet.into());
         }
-        if self.needs.known.len() > 0 {
+        if self.goals.known.len() > 0 {
             self.graph.sort();
             self.history.fill(&self.graph, 2 * job.cells);
             self.shortcuts.fill(&self.graph);
         }
         // Oldest first, so that a short wrong path is found before a long one.
         let mut number = 0;
-        while (number as usize) < self.needs.known.len() {
+        while (number as usize) < self.goals.known.len() {
             self.carry_back(job, number)?;
             self.afford(job)?;
             number += 1;
         }
-        self.needs.given_up.map_or(Ok(()), |limit| Err(Failure::Limit(limit)))
+        self.goals.given_up.map_or(Ok(()), |limit| Err(Failure::Limit(limit)))
     }
 
     #[inline]
     fn afford(&self, job: &Job) -> Result<(), Failure> {
-        let records = self.graph.records() + self.needs.known.len();
+        let records = self.graph.records() + self.goals.known.len();
         self.walker.state.afford(job.limits, records).map_err(Failure::Limit)
     }
 
@@ -128,7 +128,7 @@ impl Prover {
         // The last exit had the first `shared` changes too.
         let (mut turn, mut way, mut shared) = (self.graph.regions[region as usize].turn, None, 0);
         loop {
-            let raiser = &mut Raiser { needs: &mut self.needs, unmet, region, turn };
+            let raiser = &mut Raiser { goals: &mut self.goals, unmet, region, turn };
             let start = match way {
                 Some((branch, choice)) => self.walker.choose(job, branch, choice, raiser),
                 None if region == ENTRY => Ok(Point(0, 0)),
@@ -164,17 +164,17 @@ impl Prover {
         }
     }
 
-    /// Raises the need with this number wherever it comes from.
+    /// Raises the goal with this number wherever it comes from.
     #[inline]
     fn carry_back(&mut self, job: &Job, number: u32) -> Result<(), Unmet> {
-        let Self { walker: Walker { state, .. }, needs, graph, history, shortcuts, .. } = self;
-        let (need, asker) = (needs.known.get(number), Asker::Need(number));
-        if need.is_taken_apart() {
+        let Self { walker: Walker { state, .. }, goals, graph, history, shortcuts, .. } = self;
+        let (goal, asker) = (goals.known.get(number), Asker::Goal(number));
+        if goal.is_taken_apart() {
             return Ok(());
         }
-        let region = &graph.regions[need.region as usize];
+        let region = &graph.regions[goal.region as usize];
         let mut quiet = 0..END;
-        let is_small = [need.found, need.expected].into_iter().all(|value| {
+        let is_small = [goal.found, goal.expected].into_iter().all(|value| {
             state.visit_cells(value, &mut |cell| {
                 let ranks = history.quiet_ranks(cell, region.rank);
                 quiet = quiet.start.max(ranks.start)..quiet.end.min(ranks.end);
@@ -184,16 +184,16 @@ impl Prover {
         if is_small && farthest != region.rank {
             // Any way from there will do, and the one by which the walk first came is at hand.
             let turn = graph.turns[region.turn as usize].previous;
-            let need = Need { region: graph.order[farthest as usize], ..need };
-            return needs.raise(job, state, need, Reason { turn, asker });
+            let goal = Goal { region: graph.order[farthest as usize], ..goal };
+            return goals.raise(job, state, goal, Reason { turn, asker });
         }
-        for (exit_number, exit) in graph.entrances(need.region) {
+        for (exit_number, exit) in graph.entrances(goal.region) {
             let rank = graph.regions[exit.from as usize].rank;
             let there = |cell| history.at_exit(cell, rank, exit_number);
-            let found = state.substitute(need.found, Value::LOST, there);
-            let expected = state.substitute(need.expected, Value::UNBORN, there);
-            let need = Need { region: exit.from, found, expected };
-            needs.raise(job, state, need, Reason { turn: exit.turn, asker })?;
+            let found = state.substitute(goal.found, Value::LOST, there);
+            let expected = state.substitute(goal.expected, Value::UNBORN, there);
+            let goal = Goal { region: exit.from, found, expected };
+            goals.raise(job, state, goal, Reason { turn: exit.turn, asker })?;
             state.steps += LOOKUP_STEPS;
         }
         Ok(())

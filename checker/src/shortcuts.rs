@@ -1,9 +1,9 @@
-//! Lets a need pass many regions at once, if none of them writes its cells. Without this, n values
-//! that are live across n joins would make n² needs.
+//! Lets a goal pass many regions at once, if none of them writes its cells. Without this, n values
+//! that are live across n joins would make n² goals.
 //!
 //! Regions go by their ranks here. A *window* is a run of ranks that control can enter only through
 //! its first. Every path to a region in it therefore passes the start of that first one, and stays
-//! inside from there on. If nothing in the window writes a need's cells, the need holds at any
+//! inside from there on. If nothing in the window writes a goal's cells, the goal holds at any
 //! region of it exactly if it holds at the first.
 
 use crate::graph::Graph;

@@ -10,7 +10,7 @@
 //! | zeroed cell | zero | zero |
 //! | clobbered or destroyed cell | undefined | lost |
 //!
-//! The phases are those that [`Builder`](crate::Builder) lists. `needs` compares what is found with
+//! The phases are those that [`Builder`](crate::Builder) lists. `goals` compares what is found with
 //! what is expected. Between two opaque instructions each side runs by itself, through any jumps,
 //! which is why blocks may come and go.
 

@@ -1,7 +1,7 @@
 //! An allocator in a process of its own.
 
 use super::protocol::{self, Answer, Greeting, RequestWriter};
-use super::subject::Subject;
+use super::subject::{Nature, Subject};
 use super::{Child, Pace, Question, Silence};
 use crate::allocate::{AllocError, Allocation, Allocator, Form, Input};
 use crate::features::Features;
@@ -16,7 +16,7 @@ pub fn subject(name: &str, timeout: Duration) -> Option<Subject<dyn Allocator>> 
         name: name.into(),
         about: "a command that speaks the protocol".into(),
         make: Arc::new(move || Ok(Box::new(Exec::start(&command, pace.clone())?))),
-        is_separate: true,
+        nature: Nature::Separate,
         export: None,
     })
 }

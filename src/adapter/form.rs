@@ -8,11 +8,12 @@ use crate::analysis::Analysis;
 use crate::buffers::{Partition, refill};
 use crate::ir::{Block, Function, Inst, Op, Operand, Type, Var};
 use crate::target::Machine;
+use serde::{Deserialize, Serialize};
 
 const NONE: u32 = u32::MAX;
 
 /// A function in some [`Form`].
-#[derive(Clone, Default)]
+#[derive(Clone, Default, Serialize, Deserialize)]
 pub struct Reshaped {
     pub function: Function,
     pub ssa: BlockParameters,
@@ -20,7 +21,7 @@ pub struct Reshaped {
 
 impl Reshaped {
     pub fn input<'a>(&'a self, machine: &'a Machine) -> Input<'a> {
-        Input { function: &self.function, machine, ssa: &self.ssa, is_hurried: false }
+        Input { ssa: Some(&self.ssa), ..Input::new(&self.function, machine) }
     }
 }
 

@@ -8,14 +8,12 @@ mod process;
 pub mod protocol;
 #[cfg(feature = "regalloc2")]
 pub mod regalloc2;
-mod served;
 mod subject;
 
 pub use form::{Reshaped, Reshaper};
 pub use pace::{Pace, Question, full_time};
 pub use process::{Child, Silence, Stopwatch, echo_errors};
-pub use served::Served;
-pub use subject::{Factory, Subject};
+pub use subject::{Factory, Nature, Subject};
 
 use crate::allocate::Allocator;
 use crate::allocate::builtin::Algorithm;
@@ -31,33 +29,28 @@ pub struct Subjects {
 }
 
 impl Subjects {
-    /// The outside allocators that come with splitcheck.
+    /// The allocators that come with splitcheck.
     pub fn standard() -> Self {
-        let mut allocators = Vec::new();
+        let mut allocators = Vec::from(Algorithm::ALL.map(Subject::built_in));
         #[cfg(feature = "regalloc2")]
         allocators.extend(regalloc2::subjects());
         allocators.extend(llvm::subjects());
         Self { allocators, splitter: None }
     }
 
-    /// Every allocator's name and description, the built-in ones first.
+    /// Every allocator's name and description.
     pub fn listing(&self) -> impl Iterator<Item = (&str, &str)> {
-        let built_in = Algorithm::ALL.iter().map(|&(_, name, about)| (name, about));
-        built_in.chain(
-            self.allocators.iter().map(|subject| (subject.name.as_str(), subject.about.as_str())),
-        )
+        self.allocators.iter().map(|subject| (subject.name.as_str(), subject.about.as_str()))
     }
 
-    /// `Ok(None)` for a built-in allocator.
-    pub fn find(&self, name: &str) -> Result<Option<&Subject<dyn Allocator>>, String> {
+    pub fn find(&self, name: &str) -> Result<&Subject<dyn Allocator>, String> {
         match self.allocators.iter().find(|subject| subject.name == name) {
-            None if Algorithm::named(name).is_some() => Ok(None),
             None if name.starts_with("exec:") => {
                 Err("a file never makes a command run: give it with `--allocator exec:COMMAND`"
                     .into())
             }
             None => Err(unknown("allocator", name, self.listing().map(|(name, _)| name))),
-            found => Ok(found),
+            Some(found) => Ok(found),
         }
     }
 }

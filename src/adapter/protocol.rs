@@ -1,9 +1,9 @@
 //! The JSON lines that an allocator in another process speaks. `docs/protocol.md` is the reference.
 
 mod answer;
-mod json;
 mod reading;
 mod request;
+mod words;
 
 pub use answer::Answer;
 #[cfg(any(test, feature = "internals"))]
@@ -13,7 +13,7 @@ pub use request::RequestWriter;
 
 use crate::allocate::{Allocator, Form};
 use crate::features::{Feature, Features};
-use crate::target::Reg;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 pub const VERSION: u32 = 1;
@@ -27,7 +27,7 @@ pub struct Greeting {
 impl Greeting {
     /// Every version's first lines have this key, whatever else they hold.
     pub fn check(line: &[u8]) -> Result<(), String> {
-        match serde_json::from_slice(line).map_err(|error| error.to_string())? {
+        match from_line(line)? {
             Self { protocol: VERSION } => Ok(()),
             Self { protocol } => {
                 Err(format!("this is protocol {protocol}, and this release speaks {VERSION}"))
@@ -64,10 +64,12 @@ pub fn print_declaration(allocator: &dyn Allocator) -> Vec<u8> {
 
 pub fn parse_declaration(line: &[u8]) -> Result<(Features, Form), String> {
     Greeting::check(line)?;
-    let Declaration { features, without, ssa, split_critical_edges, .. } =
-        serde_json::from_slice(line).map_err(|error| error.to_string())?;
+    let Declaration { features, without, ssa, split_critical_edges, .. } = from_line(line)?;
     let named = |names: Vec<String>| -> Result<Features, String> {
-        names.iter().map(|name| name.parse::<Feature>()).collect()
+        names
+            .iter()
+            .map(|name| name.parse::<Feature>().map_err(|error| error.to_string()))
+            .collect()
     };
     let supported = features.map_or(Ok(Features::ALL), named)? - named(without)?;
     Ok((supported, Form { ssa, split_critical_edges }))
@@ -75,13 +77,11 @@ pub fn parse_declaration(line: &[u8]) -> Result<(Features, Form), String> {
 
 /// Without the newline.
 pub fn to_line(message: &impl Serialize) -> Vec<u8> {
-    let mut line = json::Line(Vec::new());
-    line.value(message);
-    line.0
+    serde_json::to_vec(message).expect("a message has only strings as keys")
 }
 
-#[inline]
-fn parse_register(word: &[u8]) -> Option<Reg> {
-    let index = json::decimal(word.strip_prefix(b"R")?)?;
-    (index < Reg::LIMIT).then(|| Reg::new(index))
+/// An error has its place as a column, since the text is one line.
+fn from_line<T: DeserializeOwned>(line: &[u8]) -> Result<T, String> {
+    let text = str::from_utf8(line).map_err(|error| error.to_string())?;
+    serde_json::from_str(text).map_err(|error| error.to_string().replace(" at line 1 ", ", at "))
 }

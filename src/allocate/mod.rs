@@ -8,6 +8,7 @@ pub use allocation::Allocation;
 pub(crate) use allocation::Gap;
 pub(crate) use assemble::Assembler;
 
+use crate::analysis::Analysis;
 use crate::buffers::Lists;
 use crate::features::Features;
 use crate::ir::{Block, Function, Var};
@@ -82,7 +83,7 @@ pub struct Form {
 }
 
 /// The block parameters of a function in SSA form.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct BlockParameters {
     /// By block.
     pub parameters: Lists<Var>,
@@ -97,20 +98,27 @@ pub struct Input<'a> {
     pub function: &'a Function,
     /// The machine to allocate for.
     pub machine: &'a Machine,
-    pub(crate) ssa: &'a BlockParameters,
+    pub(crate) ssa: Option<&'a BlockParameters>,
+    /// The function's analysis, if it is at hand.
+    pub(crate) analysis: Option<&'a Analysis>,
     /// Whether an allocator in another process gets little time, if it has hung before.
     pub(crate) is_hurried: bool,
 }
 
 impl<'a> Input<'a> {
+    pub(crate) fn new(function: &'a Function, machine: &'a Machine) -> Self {
+        Self { function, machine, ssa: None, analysis: None, is_hurried: false }
+    }
+
     /// The variables that a block defines on entry. There are none outside SSA form.
     pub fn parameters(&self, block: Block) -> &'a [Var] {
-        self.ssa.parameters.get(block.index())
+        self.ssa.map_or(&[], |ssa| ssa.parameters.get(block.index()))
     }
 
     /// What an edge passes to the parameters of its target.
     pub fn arguments(&self, block: Block, successor: usize) -> &'a [Var] {
-        self.ssa.arguments.get(self.function.edges(block).start + successor)
+        let edge = self.function.edges(block).start + successor;
+        self.ssa.map_or(&[], |ssa| ssa.arguments.get(edge))
     }
 }
 

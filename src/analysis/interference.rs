@@ -3,7 +3,6 @@
 //! A def interferes with all that is live after it, even if it is dead itself, except that a
 //! copy's def does not interfere with its own source. Classes never interfere with each other.
 
-use super::rules::Rules;
 use super::{Analysis, LiveSet};
 use crate::buffers::{Lists, refill};
 use crate::ir::{Function, Inst, Op, Var};
@@ -36,13 +35,7 @@ pub struct Interference {
 }
 
 impl Interference {
-    pub fn build(
-        &mut self,
-        function: &Function,
-        analysis: &Analysis,
-        mut scope: Scope,
-        rules: &Rules,
-    ) {
+    pub fn build(&mut self, function: &Function, analysis: &Analysis, mut scope: Scope) {
         refill(&mut self.blocked, scope.classes.len(), RegSet::EMPTY);
         self.crowded_out.clear();
         self.edges.clear();
@@ -53,7 +46,7 @@ impl Interference {
                 .live_out(function, block)
                 .for_each(|var| self.make_live(var, &mut scope));
             for inst in function.insts(block).rev() {
-                self.add_defs(function, inst, &mut scope, rules);
+                self.add_defs(function, inst, &mut scope);
                 function.uses(inst).iter().for_each(|read| self.make_live(read.var, &mut scope));
             }
         }
@@ -74,9 +67,9 @@ impl Interference {
     }
 
     #[inline]
-    fn add_defs(&mut self, function: &Function, inst: Inst, scope: &mut Scope, rules: &Rules) {
+    fn add_defs(&mut self, function: &Function, inst: Inst, scope: &mut Scope) {
         let (defs, is_copy) = (function.defs(inst), function.op(inst) == Op::Copy);
-        let live_after = self.live.members().len();
+
         defs.iter().for_each(|def| self.live.remove(def.var));
         let across = self.live.members();
         if let Some(&destroyed) =
@@ -84,9 +77,7 @@ impl Interference {
         {
             across.iter().for_each(|var| self.blocked[var.index()] |= destroyed);
         }
-        if !(rules.defs_interfere)(across.len() < live_after) {
-            return;
-        }
+
         self.simultaneous.clear();
         for (position, def) in defs.iter().enumerate() {
             // Dead defs are never live, but they crowd each other all the same.
@@ -98,11 +89,7 @@ impl Interference {
             if !scope.included[def.var.index()] {
                 continue;
             }
-            let source = if is_copy {
-                function.uses(inst)[(rules.copy_source)(position)].var
-            } else {
-                def.var
-            };
+            let source = if is_copy { function.uses(inst)[position].var } else { def.var };
             let mut join = |other: Var| {
                 if scope.classes[other.index()] == scope.classes[def.var.index()] {
                     self.edges.extend_from_slice(&[

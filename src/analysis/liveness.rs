@@ -4,7 +4,6 @@
 //! of those is live. The work thus follows the size of the answer, not blocks times variables.
 
 use super::Cfg;
-use super::rules::Rules;
 use crate::buffers::{Lists, refill};
 use crate::ir::{Block, Function, Var};
 use std::collections::VecDeque;
@@ -48,11 +47,11 @@ impl Liveness {
         if function.block_count().saturating_mul(function.var_count()) <= most {
             return false;
         }
-        let (mut cfg, mut liveness, rules) = (Cfg::default(), Self::default(), Rules::default());
+        let (mut cfg, mut liveness) = (Cfg::default(), Self::default());
         cfg.compute(function);
         let mut count = 0;
-        liveness.prepare(function, &cfg, &rules).any(|word| {
-            liveness.solve(word, &cfg, &rules);
+        liveness.prepare(function, &cfg).any(|word| {
+            liveness.solve(word, &cfg);
             let found = liveness.found.drain(..);
             count += found.map(|(_, (_, bits))| bits.count_ones() as usize).sum::<usize>();
             count > most
@@ -60,19 +59,19 @@ impl Liveness {
     }
 
     /// Returns the words to solve.
-    fn prepare(&mut self, function: &Function, cfg: &Cfg, rules: &Rules) -> Range<usize> {
+    fn prepare(&mut self, function: &Function, cfg: &Cfg) -> Range<usize> {
         let word_count = function.var_count().div_ceil(64);
         refill(&mut self.latest, word_count, usize::MAX);
         self.effects.clear();
-        cfg.postorder.iter().for_each(|&block| self.find_effects(function, block, rules));
+        cfg.postorder.iter().for_each(|&block| self.find_effects(function, block));
         self.by_word.group(word_count, &self.effects);
         refill(&mut self.words, function.block_count(), Words::default());
         self.found.clear();
         0..word_count
     }
 
-    pub fn compute(&mut self, function: &Function, cfg: &Cfg, rules: &Rules) {
-        self.prepare(function, cfg, rules).for_each(|word| self.solve(word, cfg, rules));
+    pub fn compute(&mut self, function: &Function, cfg: &Cfg) {
+        self.prepare(function, cfg).for_each(|word| self.solve(word, cfg));
         self.by_block.group(function.block_count(), &self.found);
         self.live_in.fill(function.block_count(), |block, vars| {
             for &(word, mut bits) in &self.by_block[block] {
@@ -84,27 +83,30 @@ impl Liveness {
         });
     }
 
-    fn find_effects(&mut self, function: &Function, block: Block, rules: &Rules) {
+    fn find_effects(&mut self, function: &Function, block: Block) {
         let first = self.effects.len();
-        let mut mention = |var: Var, is_read: bool, is_def: bool| {
+        let mut mention = |var: Var, is_def: bool| {
             let latest = &mut self.latest[var.index() / 64];
             if !(first..self.effects.len()).contains(latest) {
                 *latest = self.effects.len();
                 self.effects.push((var.raw() / 64, Effect { block, read: 0, defined: 0 }));
             }
-            let effect = &mut self.effects[*latest].1;
-            effect.read |= u64::from(is_read) << (var.raw() % 64) & !effect.defined;
-            effect.defined |= u64::from(is_def) << (var.raw() % 64);
+            let (effect, bit) = (&mut self.effects[*latest].1, 1 << (var.raw() % 64));
+            if is_def {
+                effect.defined |= bit;
+            } else {
+                effect.read |= bit & !effect.defined;
+            }
         };
         for inst in function.insts(block) {
             for read in function.uses(inst) {
-                mention(read.var, (rules.is_read)(function, inst, read.var), false);
+                mention(read.var, false);
             }
-            function.defs(inst).iter().for_each(|def| mention(def.var, false, true));
+            function.defs(inst).iter().for_each(|def| mention(def.var, true));
         }
     }
 
-    fn solve(&mut self, word: usize, cfg: &Cfg, rules: &Rules) {
+    fn solve(&mut self, word: usize, cfg: &Cfg) {
         let mut make_live = |words: &mut Words, queue: &mut VecDeque<Block>, block, bits| {
             if words.live_in == 0 {
                 self.reached.push(block);
@@ -126,7 +128,7 @@ impl Liveness {
             for &edge in cfg.incoming(block) {
                 let words = &mut self.words[edge.from.index()];
                 let new = live_in & !words.defined & !words.live_in;
-                if new != 0 && rules.flows_against.iter().all(|flows| flows(cfg, edge, block)) {
+                if new != 0 {
                     make_live(words, &mut self.queue, edge.from, new);
                 }
             }

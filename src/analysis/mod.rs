@@ -5,7 +5,6 @@ mod interference;
 mod live_set;
 mod liveness;
 mod loops;
-mod rules;
 
 pub(crate) use crate::ir::Cfg;
 pub use census::{Crossings, features_of, inst_features};
@@ -13,7 +12,6 @@ pub use interference::{Interference, Scope};
 pub use live_set::LiveSet;
 pub use liveness::Liveness;
 pub use loops::Loops;
-pub use rules::Rules;
 
 use crate::ir::Function;
 
@@ -27,12 +25,12 @@ pub struct Analysis {
 impl Analysis {
     pub fn of(function: &Function) -> Self {
         let mut analysis = Self::default();
-        analysis.compute(function, &Rules::default());
+        analysis.compute(function);
         analysis
     }
 
-    pub fn compute(&mut self, function: &Function, rules: &Rules) {
+    pub fn compute(&mut self, function: &Function) {
         self.cfg.compute(function);
-        self.liveness.compute(function, &self.cfg, rules);
+        self.liveness.compute(function, &self.cfg);
     }
 }

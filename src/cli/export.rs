@@ -20,7 +20,7 @@ pub struct ExportArgs {
 pub fn run(session: &Session, args: &ExportArgs) -> Outcome {
     let document = session.load(&args.file, &args.pipeline, &InputArgs::default())?.document;
     let case = session.recorded_case(&document.case, &args.pipeline)?;
-    let export = session.subjects.find(&case.allocator)?.and_then(|subject| subject.export);
+    let export = session.subjects.find(&case.allocator)?.export;
     let export = export.ok_or("only findings in regalloc2 and in LLVM can be exported")?;
     let functions = session.harness().allocator_inputs(&case)?;
     let inputs: Vec<_> = functions.iter().map(|function| function.input(&case.machine)).collect();

@@ -4,7 +4,6 @@ use super::output::written;
 use super::session::Session;
 use super::status::{Error, Outcome, Status};
 use super::supervise::{take_standard_output, write_to_parent};
-use crate::adapter::Served;
 use crate::adapter::protocol::{self, Answer, Greeting, RequestReader};
 use crate::allocate::builtin::Algorithm;
 use crate::allocate::{AllocError, Allocation, Allocator, Input};
@@ -33,12 +32,7 @@ fn choose(session: &Session, args: &ServeArgs) -> Result<Box<dyn Allocator>, Str
     let faults = session.faults(&args.fault)?;
     check_faults(faults, &[(name, &Split::NONE)])?;
 
-    match subject {
-        Some(subject) => (subject.make)(),
-        None => {
-            Ok(Box::new(Served::new(Algorithm::named(name).unwrap_or(Algorithm::Graph), faults)))
-        }
-    }
+    subject.make_with(faults)
 }
 
 pub fn run(session: &Session, args: &ServeArgs) -> Outcome {

@@ -4,7 +4,7 @@ use super::args::{InputArgs, PipelineArgs, ShapeArgs};
 use super::status::{Error, Outcome};
 use super::supervise::Isolated;
 use crate::Suite;
-use crate::adapter::Subjects;
+use crate::adapter::{Nature, Subjects};
 use crate::fault::Faults;
 use crate::features::Features;
 use crate::fixture::{self, Document, read_text};
@@ -59,10 +59,8 @@ impl Session {
 
     /// Whether a case's subjects could take this process down. The built-in ones are trusted.
     pub fn is_risky(&self, case: &Case) -> bool {
-        let is_linked = self
-            .subjects
-            .find(&case.allocator)
-            .is_ok_and(|found| found.is_some_and(|subject| !subject.is_separate));
+        let is_linked =
+            self.subjects.find(&case.allocator).is_ok_and(|found| found.nature == Nature::Linked);
         is_linked || matches!(case.split, Split::Subject(_))
     }
 
@@ -225,7 +223,7 @@ impl Session {
         }
         let mut cases = Vec::new();
         for allocator in allocators {
-            let is_built_in = self.subjects.find(&allocator)?.is_none();
+            let is_built_in = self.subjects.find(&allocator)?.is_built_in();
             let default = self.own_splitter().unwrap_or(if is_built_in {
                 Policy::Blocks.name()
             } else {

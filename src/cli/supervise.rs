@@ -5,6 +5,8 @@
 //! - `pool` runs the workers of `fuzz`. If it dies, a second pool goes on from its last report.
 //! - `judge` judges one case at a time: for that second pool, and for `check` and its like.
 //! - `subject` answers for a subject whose code the parent needs, to explain or to run it.
+//!
+//! Every message is a line of JSON that is derived from the type which it carries.
 
 mod isolated;
 mod pool;

@@ -5,6 +5,7 @@ use crate::ir::Program;
 use crate::spelling::unknown;
 use crate::split::{Layout, Point, Policy, parse_points};
 use crate::target::Machine;
+use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 
 /// The fuel of a generated case, which ends long before.
@@ -12,7 +13,7 @@ pub const SOAK_FUEL: u64 = 200_000;
 /// The fuel of a user's program under `check`, `explain` and `compare`.
 pub const CHECK_FUEL: u64 = 100_000_000;
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Split {
     /// Only `random` uses the seed.
     Policy(Policy, u64),
@@ -67,7 +68,7 @@ impl Split {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Case {
     pub program: Program,
     pub machine: Arc<Machine>,

@@ -3,7 +3,7 @@
 use super::case::{Case, SOAK_FUEL, Split};
 use crate::adapter::Subjects;
 use crate::allocate::builtin::Algorithm;
-use crate::fault::{Fault, Faults, Reach};
+use crate::fault::{Fault, Faults};
 use crate::features::Features;
 use crate::generate::{Bounds, Generator, Part, Recipe, random_machine};
 use crate::split::{Layout, Policy};
@@ -78,7 +78,7 @@ fn why_inert(fault: &Fault, allocator: &str, split: &Split) -> Option<String> {
     };
     if !fault.reaches(allocator) {
         Some(format!("the fault `{}` is not part of `{allocator}`", fault.name))
-    } else if fault.reach == Reach::Splitter && !splits_edges {
+    } else if fault.is_of_splitter() && !splits_edges {
         Some(format!("the fault `{}` needs a split on edges, such as `--split blocks`", fault.name))
     } else {
         None
@@ -107,11 +107,9 @@ impl Population {
         let mut population =
             Self { allocators: Vec::new(), splits, layout, machine, faults, size, batch_size: 1 };
         for name in allocators {
-            let instance = subjects.find(&name)?.map(|subject| (subject.make)()).transpose()?;
-            let supported =
-                instance.as_ref().map_or(Features::ALL, |allocator| allocator.features());
-            population.batch_size =
-                population.batch_size.max(instance.map_or(1, |allocator| allocator.batch_size()));
+            let instance = (subjects.find(&name)?.make)()?;
+            let supported = instance.features();
+            population.batch_size = population.batch_size.max(instance.batch_size());
             let unsupported = of_machine.unwrap_or_default() - supported;
             if !unsupported.is_empty() {
                 return Err(format!(
@@ -187,9 +185,8 @@ fn splits(choices: &Choices, allocators: &[String]) -> Vec<Split> {
         return choices.splits.clone();
     }
     let all = Policy::ALL.iter().map(|row| Split::Policy(row.0, 0));
-    let of_splitter = choices.faults.of_splitter();
-    match of_splitter.iter().next() {
-        Some(fault) if of_splitter == choices.faults => {
+    match choices.faults.iter().next() {
+        Some(fault) if choices.faults.iter().all(Fault::is_of_splitter) => {
             all.filter(|split| why_inert(fault, "", split).is_none()).collect()
         }
         None if allocators.iter().any(|name| Algorithm::named(name).is_none()) => vec![Split::NONE],

@@ -7,7 +7,6 @@ use crate::adapter::Subjects;
 use crate::analysis::Liveness;
 use crate::buffers::Recycled;
 use crate::code::{Code, FunctionCode, Storage};
-use crate::fault::Rules;
 use crate::ir::{Draft, Function};
 use crate::judges::{EdgeCounts, Interpreter};
 use crate::split::{Chooser, Cutter, Job, Point, Policy, Splitter, Survey};
@@ -42,7 +41,6 @@ impl Splitting {
 
     /// Analyses the source, and leaves the case's split in `points`.
     pub fn choose_points(&mut self, case: &Case) {
-        let rules = rules_of_splitter(case);
         self.stages.set_len(case.program.functions.len());
         self.points.clear();
         if let Split::Policy(Policy::HotCold, _) = case.split {
@@ -55,7 +53,7 @@ impl Splitting {
             );
         }
         for ((func, function), stage) in case.program.functions().zip(self.stages.iter_mut()) {
-            stage.source_analysis.compute(function, &rules.analysis);
+            stage.source_analysis.compute(function);
             if let Split::Policy(policy, seed) = case.split {
                 let edge_counts =
                     if policy == Policy::HotCold { self.edge_counts.of(func) } else { &[] };
@@ -76,7 +74,7 @@ impl Splitting {
     pub fn split(&mut self, case: &Case, subjects: &Subjects) -> Result<(), Verdict> {
         check_size(case)?;
         self.choose_points(case);
-        let (rules, mut points) = (rules_of_splitter(case), &self.points[..]);
+        let (seam, mut points) = (case.faults.of_splitter(), &self.points[..]);
         for ((func, function), stage) in case.program.functions().zip(self.stages.iter_mut()) {
             let own;
             (own, points) = points.split_at(points.partition_point(|point| point.func == func));
@@ -97,7 +95,7 @@ impl Splitting {
                     analysis: &stage.source_analysis,
                     points: own,
                     layout: case.layout,
-                    rules: &rules.split,
+                    seam: &seam,
                 };
                 self.cutter.split(job, &mut stage.split).map_err(|limit| {
                     let name = case.program.name(func);
@@ -109,7 +107,7 @@ impl Splitting {
                 name_split(function, &mut stage.split, vars);
             }
             if stage.is_split {
-                stage.split_analysis.compute(&stage.split, &rules.analysis);
+                stage.split_analysis.compute(&stage.split);
             }
         }
         Ok(())
@@ -126,11 +124,6 @@ impl Splitting {
         }
         code
     }
-}
-
-/// A fault of the allocator's analyses must not change what the splitter is told.
-fn rules_of_splitter(case: &Case) -> Rules {
-    case.faults.of_splitter().rules()
 }
 
 fn check_size(case: &Case) -> Result<(), Verdict> {

@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 /// The kinds of finding.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
 pub enum Kind {
     /// The code does not compute what the program does.
     WrongCode,

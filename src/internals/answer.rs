@@ -1,8 +1,8 @@
 //! The body of the fuzz target for answers of the protocol.
 
-use crate::adapter::Served;
 use crate::adapter::protocol::{Answer, reprint_answer};
 use crate::allocate::builtin::Algorithm;
+use crate::allocate::builtin::BuiltIn;
 use crate::allocate::{AllocError, Allocation, Allocator, Input};
 use crate::features::Feature;
 use crate::generate::Recipe;
@@ -21,7 +21,7 @@ thread_local! {
     static TARGET: RefCell<(Harness, Case)> = RefCell::new(target());
 }
 
-struct Parrot(Served);
+struct Parrot(BuiltIn);
 
 impl Allocator for Parrot {
     fn allocate(&mut self, input: Input, output: &mut Allocation) -> Result<(), AllocError> {
@@ -35,7 +35,7 @@ impl Allocator for Parrot {
 /// One function with several blocks, on a machine with classes, wide slots and scratch registers.
 fn target() -> (Harness, Case) {
     let mut suite = Suite::new()
-        .allocator("parrot", || Parrot(Served::new(Algorithm::Linear, Default::default())))
+        .allocator("parrot", || Parrot(BuiltIn::new(Algorithm::Linear, Default::default())))
         .machine(Machine::preset("aarch64").expect("aarch64 is a preset"))
         .without(Feature::Calls);
     suite.choices.size = Some(20);

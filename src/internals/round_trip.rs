@@ -19,8 +19,7 @@ const FUEL: u64 = 300;
 /// Between a program and its code, in the input of `read_code`.
 const DIVIDER: &str = "\n---\n";
 
-static BUILT_IN: LazyLock<Arc<Subjects>> =
-    LazyLock::new(|| Arc::new(Subjects { allocators: Vec::new(), splitter: None }));
+static SUBJECTS: LazyLock<Arc<Subjects>> = LazyLock::new(|| Arc::new(Subjects::standard()));
 
 fn or_shown<T>(outcome: Result<T, TextError>, text: &str) -> Option<T> {
     let show = |error: TextError| {
@@ -56,7 +55,7 @@ pub fn read_program(bytes: &[u8]) {
     let (again, _) = parse_program(&printed, &case.machine)
         .unwrap_or_else(|error| panic!("{error} in:\n{printed}"));
     assert_eq!(print_program(&again, &case.machine), printed);
-    let mut harness = Harness::new(BUILT_IN.clone());
+    let mut harness = Harness::new(SUBJECTS.clone());
     let mut case =
         Case { split: Split::Policy(Policy::Blocks, 0), faults: Default::default(), ..case };
     for (_, name, _) in Algorithm::ALL {
@@ -113,7 +112,7 @@ pub fn read_fixture(bytes: &[u8]) {
     let again =
         fixture::parse(&printed, None).unwrap_or_else(|error| panic!("{error} in:\n{printed}"));
     assert_eq!(print(&again), printed);
-    let (case, mut harness) = (&document.case, Harness::new(BUILT_IN.clone()));
+    let (case, mut harness) = (&document.case, Harness::new(SUBJECTS.clone()));
     match harness.judge(case) {
         Verdict::Passed | Verdict::Unavailable(_) => {}
         Verdict::Failed(failure) if !case.faults.is_empty() => {

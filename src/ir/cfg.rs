@@ -13,7 +13,7 @@ pub struct Incoming {
     pub successor: u32,
 }
 
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Cfg {
     /// The reachable blocks, each after its successors but for back edges.
     pub postorder: Vec<Block>,
@@ -62,6 +62,11 @@ impl Cfg {
     /// The edges into a block from reachable blocks.
     pub fn incoming(&self, block: Block) -> &[Incoming] {
         &self.incoming[block.index()]
+    }
+
+    /// Forgets the edges into blocks for which `keep(edge, block)` does not hold.
+    pub fn retain_incoming(&mut self, keep: impl Fn(Incoming, Block) -> bool) {
+        self.incoming.retain(|to, edge| keep(edge, Block::from_raw(to)));
     }
 
     /// Whether the search reached `block` through `ancestor`, or the two are one.

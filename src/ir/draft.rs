@@ -134,6 +134,12 @@ impl Draft {
         self.blocks.iter_mut().flat_map(|block| &mut block.insts)
     }
 
+    pub(crate) fn to_function(&self) -> Function {
+        let mut function = Function::default();
+        self.write_to(&mut function);
+        function
+    }
+
     pub(crate) fn write_to(&self, function: &mut Function) {
         function.clear();
         function.types.extend(&self.types);

@@ -3,10 +3,11 @@
 use super::{Block, Inst, Op, Operand, Type, Var};
 use crate::buffers::span;
 use crate::location::RegSet;
+use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::ops::Range;
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 pub(crate) struct InstData {
     pub op: Op,
     pub clobbers: RegSet,
@@ -16,7 +17,7 @@ pub(crate) struct InstData {
     origin: u32,
 }
 
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
 struct BlockData {
     first_inst: u32,
     end_inst: u32,
@@ -29,7 +30,7 @@ struct BlockData {
 const ADDED: u32 = u32::MAX;
 
 /// The names that a person gave. A generated function has none, and its ids stand in.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub(crate) struct Names {
     pub function: String,
     pub vars: Vec<String>,
@@ -42,7 +43,7 @@ pub(crate) struct Names {
 /// Block 0 is the entry: it starts with [`Op::Entry`] and has no predecessor. Every block ends in
 /// its only terminator. Instructions are numbered in layout order, and operands in the order of
 /// their instructions, defs before uses.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Function {
     pub(crate) types: Vec<Type>,
     blocks: Vec<BlockData>,

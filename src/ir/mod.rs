@@ -20,11 +20,12 @@ pub(crate) use reach::Reach;
 pub use types::{Scalar, Type};
 
 use crate::buffers::Recycled;
+use serde::{Deserialize, Serialize};
 use std::borrow::Cow;
 use std::ops::Index;
 
 /// Functions that may call each other, one of which is `main`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Program {
     pub(crate) functions: Recycled<Function>,
     pub(crate) main: Func,

@@ -7,6 +7,7 @@ macro_rules! operations {
     ($(#[$doc:meta])* $kind:ident { $($name:ident $text:literal $input:ident -> $result:ident,)* }) => {
         $(#[$doc])*
         #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+        #[non_exhaustive]
         pub enum $kind { $(#[doc = concat!("`", $text, "`")] $name,)* }
 
         impl $kind {
@@ -68,6 +69,7 @@ operations! {
 
 /// What an instruction does. An allocator needs to know only copies and terminators.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Op {
     /// The prologue: the first instruction of a function, which defines its parameters.
     Entry,

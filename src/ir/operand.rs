@@ -6,6 +6,7 @@ use serde::{Deserialize, Serialize};
 
 /// Where an operand may be.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Constraint {
     /// Any allocatable register of the variable's class.
     Register,

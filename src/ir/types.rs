@@ -5,6 +5,7 @@ use std::fmt;
 
 /// A type without pointers.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
 pub enum Scalar {
     /// A wrapping two's-complement integer.
     Int,

@@ -3,13 +3,12 @@
 //! A *piece* is a variable within one block, between two points. Pieces that meet over an edge
 //! without a point are one name; at a point, a copy hands the value from one name to the next.
 
-use super::{Handover, Layout, Point, Rules, Site};
+use super::{Handover, Layout, Point, Seam, Site};
 use crate::analysis::{Analysis, LiveSet};
 use crate::buffers::{Lists, Partition, refill};
 use crate::ir::{Block, Function, Inst, Op, Var};
 use crate::text::{FreshNames, label_stem};
 use smallvec::SmallVec;
-use std::hint::select_unpredictable;
 use std::ops::Range;
 
 const NONE: u32 = u32::MAX;
@@ -53,7 +52,7 @@ pub struct Job<'a> {
     /// This function's points, sorted.
     pub points: &'a [Point],
     pub layout: Layout,
-    pub rules: &'a Rules,
+    pub seam: &'a [Seam],
 }
 
 impl Cutter {
@@ -156,7 +155,7 @@ impl Cutter {
                 }
                 let cfg = &analysis.cfg;
                 let handover = Handover { function, cfg, from, successor, to, var, position };
-                if job.rules.hands_on.iter().all(|hands_on| hands_on(&handover)) {
+                if job.seam.iter().all(|hands_on| hands_on(&handover)) {
                     self.found.push((edge, (entry as u32, exit)));
                 }
             }
@@ -235,9 +234,10 @@ impl Cutter {
     #[inline]
     fn name(&mut self, function: &Function, piece: u32, block: Block, out: &mut Function) -> Var {
         let var = self.piece_vars[piece as usize];
-        let key = self.pieces.find(piece) as usize;
-        let key =
-            select_unpredictable(self.is_cut[var.index()], key, self.pieces.len() + var.index());
+        let key = match self.is_cut[var.index()] {
+            true => self.pieces.find(piece) as usize,
+            false => self.pieces.len() + var.index(),
+        };
         if self.piece_names[key] == NONE {
             self.piece_names[key] = out.add_var(function.type_of(var)).raw();
             self.origins.push((var, block));

@@ -10,6 +10,7 @@ pub use policy::{Chooser, Policy, Survey};
 
 use crate::analysis::Cfg;
 use crate::ir::{Block, Draft, Function, Var};
+use serde::{Deserialize, Serialize};
 
 /// A live-range splitter under test, which runs in front of the built-in allocators.
 pub trait Splitter {
@@ -19,7 +20,7 @@ pub trait Splitter {
 }
 
 /// Where adapter blocks stand in the function.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Layout {
     /// Right after the block that the edge leaves.
     #[default]
@@ -55,9 +56,5 @@ pub struct Handover<'a> {
     pub position: usize,
 }
 
-/// The decisions of the splitter that a planted fault can replace.
-#[derive(Clone, Default)]
-pub struct Rules {
-    /// The edge's copy includes the variable if all of these say so.
-    pub hands_on: Vec<fn(&Handover) -> bool>,
-}
+/// The seam of the splitter: a planted fault tells which handovers an edge's copy includes.
+pub type Seam = fn(&Handover) -> bool;

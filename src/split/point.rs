@@ -3,8 +3,9 @@
 use crate::ir::{Block, Func, Function, Inst, Program, Var};
 use crate::spelling::unknown;
 use rustc_hash::FxHashMap;
+use serde::{Deserialize, Serialize};
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub enum Site {
     /// The edges into `to`: all of them, or those from one block.
     Edge {
@@ -15,7 +16,7 @@ pub enum Site {
 }
 
 /// A boundary for one variable, or for all that are live there.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub struct Point {
     pub func: Func,
     pub site: Site,

@@ -4,9 +4,10 @@ use super::{Point, Site};
 use crate::analysis::{Analysis, Loops};
 use crate::generate::Dice;
 use crate::ir::{Block, Func, Function};
+use serde::{Deserialize, Serialize};
 
 /// A rule for choosing where to split.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub enum Policy {
     None,
     Blocks,

@@ -1,6 +1,6 @@
 //! Judges one case at a time, for a fuzz target or a property test.
 
-use super::{FAULT_VARIABLE, Report, Suite};
+use super::{FAULT_VARIABLE, Finding, Report, Suite};
 use crate::fixture::{self, Folder, Recorded};
 use crate::generate::{Generator, Recipe};
 use crate::harness::{Case, Harness, Population, Rig, Verdict};
@@ -8,7 +8,7 @@ use crate::minimize::{Failing, with_explicit_points};
 use crate::report::{explain_failure, idle_text};
 use crate::soak::{Attribution, Group, Investigation, Tally, attribute, settle};
 use std::cell::RefCell;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 /// From this many cases on, the share of skips is no accident.
@@ -27,8 +27,8 @@ impl Suite {
     /// quickcheck::QuickCheck::new().tests(20).quickcheck(holds as fn(Recipe) -> bool);
     /// ```
     pub fn tester(&self) -> Result<Tester, Report> {
-        let population = self.population().map_err(Report)?;
-        let outcome = self.known_outcome(&population).map_err(Report)?;
+        let population = self.population().map_err(Report::Usage)?;
+        let outcome = self.known_outcome(&population).map_err(Report::Usage)?;
         eprint!("{}", idle_text(&outcome));
         let known = outcome.groups;
 
@@ -39,7 +39,6 @@ impl Suite {
             known,
             harness,
             generator: Generator::default(),
-            failed: None,
             tally: Tally::default(),
             max_skipped: self.skip_limit(),
         })
@@ -53,8 +52,6 @@ pub struct Tester {
     harness: Harness,
     generator: Generator,
     case: Case,
-    /// The fixture of the last failure.
-    failed: Option<String>,
     tally: Tally,
     max_skipped: f64,
 }
@@ -72,8 +69,10 @@ impl Tester {
     /// The report of a failure holds the whole case as a fixture, and the explanation. After 1,000
     /// cases, a skip is an error too if its subject has skipped more than [`Suite::max_skipped`] allows.
     pub fn test(&mut self, recipe: &Recipe) -> Result<Tested, Report> {
-        let tested = self.judge(recipe)?;
-        self.shortfall().filter(|_| tested == Tested::Skipped).map_or(Ok(tested), Err)
+        match self.judge(recipe)? {
+            Tested::Skipped if let Some(shortfall) = self.shortfall() => Err(shortfall),
+            tested => Ok(tested),
+        }
     }
 
     fn shortfall(&self) -> Option<Report> {
@@ -83,11 +82,10 @@ impl Tester {
         let reasons = || Vec::from_iter(self.tally.skipped.keys().cloned()).join("; ");
         let skips = self.tally.too_many_skipped(self.max_skipped).pop();
         let skips = skips.map(|complaint| format!("{complaint}: {}", reasons()));
-        skips.or_else(|| self.tally.untested().pop()).map(Report)
+        skips.or_else(|| self.tally.untested().pop()).map(Report::Incomplete)
     }
 
     fn judge(&mut self, recipe: &Recipe) -> Result<Tested, Report> {
-        self.failed = None;
         self.population.draw(recipe, &mut self.generator, &mut self.case);
         let failure = match self.harness.judge(&self.case) {
             Verdict::Passed => {
@@ -99,17 +97,15 @@ impl Tester {
                 return Ok(Tested::Skipped);
             }
 
-            Verdict::Unavailable(message) => return Err(Report(message)),
+            Verdict::Unavailable(message) => return Err(Report::Usage(message)),
             Verdict::Bug(message) => {
-                return Err(Report(format!(
-                    "a bug in splitcheck: {message}\n{}",
-                    fixture::print(&with_explicit_points(&self.case), None, None)
-                )));
+                let fixture = fixture::print(&with_explicit_points(&self.case), None, None);
+                return Err(Report::Bug { message, fixture });
             }
             Verdict::Failed(failure) => failure,
         };
         self.tally.count(&self.case, Some(&failure), &self.harness.exercised());
-        let failing = Failing { case: self.case.clone(), failure };
+        let failing = Failing { case: with_explicit_points(&self.case), failure };
         let attribution = attribute(failing.clone(), &self.known, &mut self.harness);
         let new = match &attribution {
             Attribution::New(rest) => (**rest).clone(),
@@ -123,10 +119,10 @@ impl Tester {
         if is_anything_known && settle(attribution, &mut self.known, investigate).is_err() {
             return Ok(Tested::Skipped);
         }
-        let new = Failing { case: with_explicit_points(&new.case), ..new };
         let explanation = explain_failure(&mut self.harness, &new.case, &new.failure).render(false);
-        let text = fixture::print(&new.case, Some(&Recorded::new(new.failure)), None);
-        Err(Report(format!("{}\n{explanation}", self.failed.insert(text))))
+        let fixture = fixture::print(&new.case, Some(&Recorded::new(new.failure.clone())), None);
+        let text = format!("{fixture}\n{explanation}");
+        Err(Report::Findings { findings: vec![Finding::new(&new.failure, fixture)], text })
     }
 }
 
@@ -152,28 +148,29 @@ pub fn fuzz(bytes: &[u8], suite: impl FnOnce() -> Suite) {
 
             (tester, suite.out.unwrap_or_else(|| "findings".into()))
         });
-        let report = match tester.judge(&Recipe::from_bytes(bytes)) {
-            Ok(Tested::Passed) => return,
-            Ok(Tested::Skipped) => return tester.shortfall().map_or((), |report| give_up(&report)),
+        let report = match tester.test(&Recipe::from_bytes(bytes)) {
+            Ok(_) => return,
+            Err(report @ Report::Incomplete(_)) => give_up(&report),
             Err(report) => report,
         };
         eprintln!("{report}\n");
-        match tester
-            .failed
-            .as_ref()
-            .map(|text| Folder::new(out).and_then(|folder| folder.save("unminimized", text)))
-        {
-            Some(Ok(path)) => eprintln!(
-                "To minimize it:\n\n    cargo run --release -- minimize {}\n",
-                shell_words::quote(&path.to_string_lossy())
-            ),
-            Some(Err(error)) => {
-                eprintln!("{error}; save the text above, and give it to `splitcheck minimize`")
-            }
-            None => {}
+        if let Report::Findings { findings, .. } = &report {
+            findings.iter().for_each(|finding| save(finding, out));
         }
         panic!("splitcheck has a finding");
     });
+}
+
+fn save(finding: &Finding, out: &Path) {
+    match Folder::new(out).and_then(|folder| folder.save("unminimized", &finding.fixture)) {
+        Ok(path) => eprintln!(
+            "To minimize it:\n\n    cargo run --release -- minimize {}\n",
+            shell_words::quote(&path.to_string_lossy())
+        ),
+        Err(error) => {
+            eprintln!("{error}; save the text above, and give it to `splitcheck minimize`")
+        }
+    }
 }
 
 /// A panic would make the fuzzer blame its input.

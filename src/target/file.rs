@@ -64,6 +64,20 @@ pub(crate) struct ClassFile {
 /// A complaint, and the word of the file that it is about.
 type Refusal = (String, String);
 
+impl From<Machine> for MachineFile {
+    fn from(machine: Machine) -> Self {
+        machine.to_file()
+    }
+}
+
+impl TryFrom<MachineFile> for Machine {
+    type Error = MachineError;
+
+    fn try_from(file: MachineFile) -> Result<Self, MachineError> {
+        Self::from_file(&file)
+    }
+}
+
 impl Machine {
     /// One of `r4`, `x86-64`, `aarch64` and `riscv64`.
     pub fn preset(name: &str) -> Option<Self> {

@@ -7,6 +7,7 @@ pub use file::MachineError;
 pub(crate) use file::{ClassFile, MachineFile, PRESETS};
 
 use crate::ir::{Constraint, Function, Op, Operand, Time, Type};
+use serde::{Deserialize, Serialize};
 
 /// Registers that can hold the same values, and their part in the calling convention.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -34,7 +35,8 @@ impl Class {
 }
 
 /// What a program is allocated for. The default is `r4`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(into = "MachineFile", try_from = "MachineFile")]
 pub struct Machine {
     classes: Vec<Class>,
     register_names: Vec<String>,

@@ -88,9 +88,9 @@ fn too_many_live_values_are_refused_with_their_limit() {
 }
 
 #[test]
-fn a_proof_that_goes_round_a_loop_too_often_is_refused_with_its_limit() {
+fn a_value_that_is_shifted_through_ten_thousand_variables_is_judged() {
     let copies = (1..10_000).map(|i| format!("v{} = id v{i};\n", i - 1));
     let end = "v9999 = mix v0; c = not c; br c .loop .done; .done: print v0;".to_string();
     let scratch = program(values(10_000).chain([".loop:".into()]).chain(copies).chain([end]));
-    scratch.run("check p.bril --allocator linear").exits(2).says("limit of 50 million steps");
+    scratch.run("check p.bril --allocator linear").exits(0);
 }

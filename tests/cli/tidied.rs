@@ -32,7 +32,7 @@ fn blocks_are_joined_under_either_label() {
             "@main(R0, R2) {{ br R0 {label} .z; {label}: R1 = add R2 R2; R3 = MOV R1; print R3; \
              .z: print R2; }}"
         );
-        rejects(program, &code, ("R3 = MOV R1;", ""), "missing-move");
+        rejects(program, &code, ("R3 = MOV R1;", ""), "lost-pass-through");
         rejects(program, &code, ("print R3;", ""), "changed-program");
     }
 }
@@ -55,7 +55,8 @@ fn a_value_stays_in_the_scratch_register_where_a_jump_was() {
 
 #[test]
 fn dead_pure_defs_are_dropped_and_some_of_them_kept() {
-    let program = "@main(a, b) { d = add a a; live = add a b; e = add b b; f = mul e e; print live; }";
+    let program =
+        "@main(a, b) { d = add a a; live = add a b; e = add b b; f = mul e e; print live; }";
     for kept in ["", "R3 = add R2 R2;"] {
         let code = format!("@main(R0, R2) {{ R1 = add R0 R2; {kept} print R1; }}");
         rejects(program, &code, ("add R0 R2", "add R0 R0"), "missing-move");

@@ -3,12 +3,12 @@
 //! It never objects: whatever it does not prove goes to the general proof. Its tests hold it to
 //! proving nothing that the general proof does not.
 //!
-//! Each block is read once, forwards. A use finds a def of the same block, or else leaves a need:
-//! a vreg must be in a cell at the block's start. Needs go back over each edge, where parameters
+//! Each block is read once, forwards. A use finds a def of the same block, or else leaves a goal:
+//! a vreg must be in a cell at the block's start. Goals go back over each edge, where parameters
 //! become arguments, and through that block's writes. None may reach the entry.
 //!
 //! A copy that an earlier run of a def left behind must not pass for the vreg. It cannot, because a
-//! vreg has one def: a need that gets past it also goes back along a path from the entry that has no
+//! vreg has one def: a goal that gets past it also goes back along a path from the entry that has no
 //! such def, and nothing else meets it.
 
 use super::places::{CLASSES, Places, allocations, check_edit_positions, is_coherent};
@@ -37,7 +37,7 @@ enum Held {
 #[derive(Clone, Copy)]
 struct Cell {
     held: Held,
-    /// A block that needs something here, and one thing that it needs.
+    /// A block with goals here, and one of them.
     needed: (u32, VReg),
     /// Twice the last instruction that read it early, or one more than twice one that wrote it.
     touched: u32,
@@ -45,10 +45,10 @@ struct Cell {
     size: u32,
 }
 
-/// The needs that one visit added to a block.
+/// The goals that one visit added to a block.
 #[derive(Clone)]
 struct Batch {
-    needs: Range<u32>,
+    goals: Range<u32>,
     /// Of the same block.
     older: u32,
 }
@@ -57,7 +57,7 @@ struct Summary {
     newest_batch: u32,
     writes: Range<u32>,
     edges: Range<u32>,
-    /// It only goes on to another block, whose needs it can share. Most split edges are so.
+    /// It only goes on to another block, whose goals it can share. Most split edges are so.
     is_idle: bool,
     /// An edge leads here from a block that is not an earlier one.
     is_returned_to: bool,
@@ -88,7 +88,7 @@ struct Quick<'a, F: ?Sized> {
     blocks: Vec<Summary>,
     edges: Vec<Edge<'a>>,
     writes: Vec<(u32, Held)>,
-    needs: Vec<(u32, VReg)>,
+    goals: Vec<(u32, VReg)>,
     batches: Vec<Batch>,
     /// The block at hand, and the batch that it is getting.
     block: u32,
@@ -118,10 +118,10 @@ pub fn proves<F: Function + ?Sized>(function: &F, output: &Output, places: &Plac
         blocks: Vec::with_capacity(function.num_blocks()),
         edges: Vec::with_capacity(2 * function.num_blocks()),
         writes: Vec::with_capacity(size / 2),
-        needs: Vec::with_capacity(size),
+        goals: Vec::with_capacity(size),
         batches: Vec::with_capacity(2 * function.num_blocks()),
         block: 0,
-        batch: Batch { needs: 0..0, older: NONE },
+        batch: Batch { goals: 0..0, older: NONE },
         steps_left: PATIENCE * (function.num_insts() + output.edits.len()),
     };
     quick.read_blocks().and_then(|()| quick.carry_needs()).is_some()
@@ -303,7 +303,7 @@ impl<F: Function + ?Sized> Quick<'_, F> {
         let (block, other) = self.cells[cell as usize].needed;
         if block != self.block || (other != vreg && !self.is_needed(cell, vreg)?) {
             self.cells[cell as usize].needed = (self.block, vreg);
-            self.needs.push((cell, vreg));
+            self.goals.push((cell, vreg));
         }
         Some(())
     }
@@ -312,10 +312,10 @@ impl<F: Function + ?Sized> Quick<'_, F> {
     #[cold]
     fn is_needed(&mut self, cell: u32, vreg: VReg) -> Option<bool> {
         let mut batch =
-            Some(&Batch { needs: self.batch.needs.start..self.needs.len() as u32, ..self.batch });
-        while let Some(Batch { needs, older }) = batch {
-            self.steps_left = self.steps_left.checked_sub(1 + needs.len())?;
-            if self.needs[span(needs)].contains(&(cell, vreg)) {
+            Some(&Batch { goals: self.batch.goals.start..self.goals.len() as u32, ..self.batch });
+        while let Some(Batch { goals, older }) = batch {
+            self.steps_left = self.steps_left.checked_sub(1 + goals.len())?;
+            if self.goals[span(goals)].contains(&(cell, vreg)) {
                 return Some(true);
             }
             batch = self.batches.get(*older as usize);
@@ -325,15 +325,15 @@ impl<F: Function + ?Sized> Quick<'_, F> {
 
     #[inline(always)]
     fn begin_batch(&mut self, block: u32, older: u32) {
-        let first = self.needs.len() as u32;
-        (self.block, self.batch) = (block, Batch { needs: first..first, older });
+        let first = self.goals.len() as u32;
+        (self.block, self.batch) = (block, Batch { goals: first..first, older });
     }
 
     /// Returns the block's newest batch.
     #[inline(always)]
     fn end_batch(&mut self) -> u32 {
-        self.batch.needs.end = self.needs.len() as u32;
-        if self.batch.needs.is_empty() {
+        self.batch.goals.end = self.goals.len() as u32;
+        if self.batch.goals.is_empty() {
             return self.batch.older;
         }
         self.batches.push(self.batch.clone());
@@ -367,15 +367,15 @@ impl<F: Function + ?Sized> Quick<'_, F> {
             self.blocks[block].newest_batch = edge.carried;
             return Some(());
         }
-        // To note a need twice is harmless, unless two ways multiply it or a loop brings it back.
+        // To note a goal twice is harmless, unless two ways multiply it or a loop brings it back.
         let is_careful = edges.len() > 1 || summary.is_returned_to;
         let (mut next, mut steps) = (summary.newest_batch, writes.len());
         self.begin_batch(block as u32, next);
         while let Some(batch) = self.batches.get(next as usize).filter(|_| is_careful) {
-            for &(cell, vreg) in &self.needs[span(&batch.needs)] {
+            for &(cell, vreg) in &self.goals[span(&batch.goals)] {
                 self.cells[cell as usize].needed = (block as u32, vreg);
             }
-            (next, steps) = (batch.older, steps + batch.needs.len());
+            (next, steps) = (batch.older, steps + batch.goals.len());
         }
         self.steps_left = self.steps_left.checked_sub(steps)?;
         for &(cell, held) in &self.writes[writes.clone()] {
@@ -397,10 +397,10 @@ impl<F: Function + ?Sized> Quick<'_, F> {
         let mut next = self.blocks[to as usize].newest_batch;
         self.edges[edge].carried = next;
         while next != carried {
-            let Batch { needs, older } = self.batches[next as usize].clone();
-            self.steps_left = self.steps_left.checked_sub(needs.len())?;
-            for need in span(&needs) {
-                let (cell, mut vreg) = self.needs[need];
+            let Batch { goals, older } = self.batches[next as usize].clone();
+            self.steps_left = self.steps_left.checked_sub(goals.len())?;
+            for goal in span(&goals) {
+                let (cell, mut vreg) = self.goals[goal];
                 if !arguments.is_empty()
                     && let Origin::Parameter { block, nth } = *self.origins.get(vreg.vreg())?
                     && block == to

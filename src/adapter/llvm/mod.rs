@@ -11,7 +11,7 @@ mod registers;
 mod write;
 
 use super::full_time;
-use super::subject::Subject;
+use super::subject::{Nature, Subject};
 use crate::allocate::{AllocError, Allocation, Allocator, Form, Input};
 use crate::features::{Feature, Features};
 use batch::{Answer, Loss};
@@ -49,7 +49,9 @@ pub fn subjects() -> Vec<Subject<dyn Allocator>> {
 /// Gives LLVM's among the allocators another timeout.
 pub fn set_timeout(allocators: &mut [Subject<dyn Allocator>], timeout: Duration) {
     for new in ALGORITHMS.map(|algorithm| subject(algorithm, timeout)) {
-        if let Some(old) = allocators.iter_mut().find(|it| it.is_separate && it.name == new.name) {
+        if let Some(old) =
+            allocators.iter_mut().find(|it| it.nature == Nature::Separate && it.name == new.name)
+        {
             *old = new;
         }
     }
@@ -64,7 +66,7 @@ fn subject((algorithm, about): (&'static str, &str), timeout: Duration) -> Subje
             let (llc, answers) = (Llc::find()?, FxHashMap::default());
             Ok(Box::new(Llvm { algorithm, llc, timeout, has_hung: false, answers }))
         }),
-        is_separate: true,
+        nature: Nature::Separate,
         export: Some(export),
     }
 }

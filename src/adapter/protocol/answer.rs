@@ -1,11 +1,74 @@
 //! The line with which an allocator answers a request.
 
-use super::json::{Line, Parsed, Reader, decimal};
-use super::parse_register;
+use super::words::Word;
+use super::{from_line, to_line};
 use crate::allocate::{AllocError, Allocation, Gap};
 use crate::code::Edit;
 use crate::ir::{Block, Function, Inst};
 use crate::target::Loc;
+use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
+
+type Places = SmallVec<[Option<Word<Loc>>; 4]>;
+
+#[derive(Default, Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct AnswerFields {
+    id: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    locations: Option<Vec<Places>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    edits: Option<Vec<EditFields>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    refused: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    unsupported: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    crashed: Option<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    site: Option<String>,
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(deny_unknown_fields)]
+struct EditFields {
+    #[serde(skip_serializing_if = "Option::is_none")]
+    before: Option<Inst>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    edge: Option<(Block, usize)>,
+    to: Word<Loc>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    from: Option<Word<Loc>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    bits: Option<Word<u64>>,
+}
+
+impl EditFields {
+    fn of(&(gap, edit): &(Gap, Edit)) -> Self {
+        let (before, edge) = match gap {
+            Gap::Before(inst) => (Some(inst), None),
+            Gap::Edge(block, successor) => (None, Some((block, successor))),
+        };
+        let (to, from, bits) = match edit {
+            Edit::Move { to, from } => (to, Some(Word(from)), None),
+            Edit::Const { to, bits } => (to, None, Some(Word(bits))),
+        };
+        Self { before, edge, to: Word(to), from, bits }
+    }
+
+    fn edit(self) -> Result<(Gap, Edit), &'static str> {
+        let gap = match (self.before, self.edge) {
+            (Some(inst), None) => Gap::Before(inst),
+            (None, Some((block, successor))) => Gap::Edge(block, successor),
+            _ => return Err("an edit has exactly one of `before` and `edge`"),
+        };
+        match (self.to, self.from, self.bits) {
+            (Word(to), Some(Word(from)), None) => Ok((gap, Edit::Move { to, from })),
+            (Word(to), None, Some(Word(bits))) => Ok((gap, Edit::Const { to, bits })),
+            _ => Err("an edit has exactly one of `from` and `bits`"),
+        }
+    }
+}
 
 /// An answer, but for the allocation that it may hold.
 pub struct Answer {
@@ -16,57 +79,48 @@ pub struct Answer {
 impl Answer {
     /// Adds to `output`, whose numbers are checked later, as those of any allocator are.
     pub fn parse(line: &[u8], output: &mut Allocation) -> Result<Self, String> {
-        let (mut id, mut site, mut outcome, mut outcomes) = (None, None, Ok(()), 0);
-        let field = |reader: &mut Reader, key: &[u8]| {
-            match key {
-                b"id" => return reader.value().map(|number| id = Some(number)),
-                b"site" => return reader.value().map(|text| site = Some(text)),
-                b"edits" => return reader.list(|it| read_edit(it).map(|it| output.edits.push(it))),
-                b"locations" => read_locations(reader, output)?,
-                b"refused" => outcome = Err(AllocError::Refused(reader.value()?)),
-                b"crashed" => {
-                    outcome = Err(AllocError::Crashed { message: reader.value()?, site: None })
+        let AnswerFields { id, locations, edits, refused, unsupported, crashed, site } =
+            from_line(line)?;
+        if site.is_some() && crashed.is_none() {
+            return Err("only an answer with `crashed` has a `site`".into());
+        }
+        for (number, fields) in edits.into_iter().flatten().enumerate() {
+            output.edits.push(fields.edit().map_err(|rule| format!("edit {number}: {rule}"))?);
+        }
+        let outcome = match (locations, refused, unsupported, crashed) {
+            (Some(locations), None, None, None) => {
+                for (inst, places) in locations.iter().enumerate() {
+                    let places = places.iter().map(|place| place.map_or(Loc::NONE, |it| it.0));
+                    output.place_all(Inst::new(inst), places);
                 }
-                b"unsupported" => outcome = Err(AllocError::Unsupported(reader.value()?)),
-                _ => return Err(reader.unexpected(key, "a key of an answer")),
+                Ok(())
             }
-            outcomes += 1;
-            Ok(())
+            (None, Some(reason), None, None) => Err(AllocError::Refused(reason)),
+            (None, None, Some(reason), None) => Err(AllocError::Unsupported(reason)),
+            (None, None, None, Some(message)) => Err(AllocError::Crashed { message, site }),
+            _ => {
+                let keys = "`locations`, `refused`, `unsupported` and `crashed`";
+                return Err(format!("an answer has exactly one of {keys}"));
+            }
         };
-        Reader::all(line, |reader| reader.object(field))?;
-        if outcomes != 1 {
-            return Err(
-                "an answer has exactly one of `locations`, `refused`, `unsupported` and `crashed`"
-                    .into(),
-            );
-        }
-        match &mut outcome {
-            Err(AllocError::Crashed { site: place, .. }) => *place = site,
-            _ if site.is_some() => return Err("only an answer with `crashed` has a `site`".into()),
-            _ => {}
-        }
-        Ok(Self { id: id.ok_or("an answer has the `id` of its request")?, outcome })
+        Ok(Self { id, outcome })
     }
 
     /// The allocation must have been settled.
     pub fn print_allocation(id: u64, function: &Function, allocation: &Allocation) -> Vec<u8> {
-        let places = |inst| allocation.locations[function.operand_ids(inst)].iter().copied();
+        let places = |inst| &allocation.locations[function.operand_ids(inst)];
         print(id, function.all_insts().map(places), &allocation.edits)
     }
 
     pub fn print_error(id: u64, error: &AllocError) -> Vec<u8> {
-        let key = match error {
-            AllocError::Unsupported(_) => "unsupported",
-            AllocError::Crashed { .. } => "crashed",
-            _ => "refused",
-        };
-        let mut line = Line(Vec::new());
-        line.text("{\"id\":").value(id).text(",").value(key).text(":").value(error.to_string());
-        if let AllocError::Crashed { site: Some(site), .. } = error {
-            line.text(",\"site\":").value(site);
-        }
-        line.text("}");
-        line.0
+        let (message, empty) = (Some(error.to_string()), AnswerFields { id, ..Default::default() });
+        to_line(&match error {
+            AllocError::Unsupported(_) => AnswerFields { unsupported: message, ..empty },
+            AllocError::Crashed { site, .. } => {
+                AnswerFields { crashed: message, site: site.clone(), ..empty }
+            }
+            _ => AnswerFields { refused: message, ..empty },
+        })
     }
 }
 
@@ -80,89 +134,26 @@ pub fn reprint_answer(line: &[u8]) -> Result<Vec<u8>, String> {
     }
     let mut locations = vec![Vec::new(); allocation.placed.last().map_or(0, |it| it.0.index() + 1)];
     allocation.placed.iter().for_each(|&(inst, _, loc)| locations[inst.index()].push(loc));
-    Ok(print(id, locations, &allocation.edits))
+    Ok(print(id, locations.iter().map(Vec::as_slice), &allocation.edits))
 }
 
-fn print(
+fn print<'a>(
     id: u64,
-    locations: impl IntoIterator<Item = impl IntoIterator<Item = Loc>>,
+    locations: impl Iterator<Item = &'a [Loc]>,
     edits: &[(Gap, Edit)],
 ) -> Vec<u8> {
-    let mut line = Line(Vec::with_capacity(4096));
-    line.text("{\"id\":").value(id);
-    line.text(",\"locations\":").list(locations, |line, places| line.list(places, Line::place));
-    line.text(",\"edits\":").list(edits, |line, &(gap, edit)| {
-        match gap {
-            Gap::Before(inst) => line.text("{\"before\":").number(inst.index()),
-            Gap::Edge(block, successor) => line.text("{\"edge\":").value((block.raw(), successor)),
-        };
-        match edit {
-            Edit::Move { to, from } => {
-                line.text(",\"to\":").place(to).text(",\"from\":").place(from)
-            }
-            Edit::Const { to, bits } => line.text(",\"to\":").place(to).bits(bits),
-        }
-        .text("}")
-    });
-    line.text("}");
-    line.0
-}
-
-#[inline]
-fn read_place(reader: &mut Reader) -> Parsed<Loc> {
-    reader.word("a register from R0 to R63, or a slot such as S7", |word| match word {
-        [b'S', digits @ ..] => decimal(digits).map(Loc::slot),
-        _ => parse_register(word).map(Loc::from),
+    let place = |&loc: &Loc| (loc != Loc::NONE).then_some(Word(loc));
+    to_line(&AnswerFields {
+        id,
+        locations: Some(locations.map(|places| places.iter().map(place).collect()).collect()),
+        edits: Some(edits.iter().map(EditFields::of).collect()),
+        ..Default::default()
     })
-}
-
-fn read_locations(reader: &mut Reader, output: &mut Allocation) -> Parsed {
-    let mut inst = Function::PROLOGUE;
-    reader.list(|reader| {
-        let mut operand = 0;
-        reader.list(|reader| {
-            output.place(
-                inst,
-                operand,
-                if reader.null() { Loc::NONE } else { read_place(reader)? },
-            );
-            operand += 1;
-            Ok(())
-        })?;
-        inst += 1;
-        Ok(())
-    })
-}
-
-fn read_edit(reader: &mut Reader) -> Parsed<(Gap, Edit)> {
-    let (mut before, mut edge, mut to, mut from, mut bits) = (None, None, None, None, None);
-    reader.object(|reader, key| {
-        match key {
-            b"before" => before = Some(reader.number()?),
-            b"edge" => edge = Some(reader.value()?),
-            b"to" => to = Some(read_place(reader)?),
-            b"from" => from = Some(read_place(reader)?),
-            b"bits" => bits = Some(reader.bits()?),
-            _ => return Err(reader.unexpected(key, "a key of an edit")),
-        }
-        Ok(())
-    })?;
-    let gap = match (before, edge) {
-        (Some(inst), None) => Gap::Before(Inst::from_raw(inst)),
-        (None, Some((block, successor))) => Gap::Edge(Block::from_raw(block), successor),
-        _ => return Err(reader.error("an edit has exactly one of `before` and `edge`")),
-    };
-    match (to, from, bits) {
-        (Some(to), Some(from), None) => Ok((gap, Edit::Move { to, from })),
-        (Some(to), None, Some(bits)) => Ok((gap, Edit::Const { to, bits })),
-        _ => Err(reader.error("an edit has `to`, and exactly one of `from` and `bits`")),
-    }
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::generate::Dice;
 
     const ANSWER: &str = r#"{"id":1,"locations":[[],["R0","S10",null,"R63"]],"edits":[{"before":1,"to":"S0","from":"R9"},{"before":123,"to":"R1","from":"S999"},{"edge":[0,1],"to":"R1","bits":"18446744073709551615"}]}"#;
 
@@ -182,26 +173,10 @@ mod tests {
     fn any_spelling_of_the_same_json_is_the_same_answer() {
         let sorted: serde_json::Value = serde_json::from_str(ANSWER).unwrap();
         let escaped =
-            ANSWER.replace('R', "\\u0052").replace("\"to", "\"bits\" : null,\t\"t\\u006f");
+            ANSWER.replace('R', "\\u0052").replace("\"from", "\"bits\" : null,\t\"fr\\u006fm");
         for line in [format!(" {sorted:#}\r\n"), sorted.to_string(), escaped] {
             assert_eq!(reprint_answer(line.as_bytes()).unwrap(), ANSWER.as_bytes(), "{line}");
         }
-    }
-
-    #[test]
-    fn only_json_is_taken_and_it_means_what_it_does_to_serde() {
-        let (mut dice, mut taken) = (Dice::new(1), 0);
-        for _ in 0..20_000 {
-            let (mut line, at) = (ANSWER.as_bytes().to_vec(), dice.below(ANSWER.len()));
-            let added = [dice.pick(b"{}[]\",:\\ \t\n\x01019-.enRS")];
-            line.splice(at..at + dice.below(2), added.into_iter().take(dice.below(3)));
-            if let Ok(printed) = reprint_answer(&line) {
-                let value: serde_json::Value = serde_json::from_slice(&line).expect("it is JSON");
-                assert_eq!(reprint_answer(value.to_string().as_bytes()), Ok(printed));
-                taken += usize::from(line != ANSWER.as_bytes());
-            }
-        }
-        assert!(taken > 500);
     }
 
     #[test]
@@ -209,9 +184,9 @@ mod tests {
         for (line, reason) in [
             (r#"{"id":1}"#, "exactly one of `locations`"),
             (r#"{"locations":[]}"#, "`id`"),
-            (r#"{"id":1,"locations":[]}{"#, "the end of the line, at column 24"),
+            (r#"{"id":1,"locations":[]}{"#, "trailing characters, at column 24"),
             (r#"{"id":-1,"locations":[]}"#, "expected u64, at column 8"),
-            (r#"{"id":1,"locations":[],"moves":[]}"#, "a key of an answer, not `moves`"),
+            (r#"{"id":1,"locations":[],"moves":[]}"#, "unknown field `moves`"),
             (r#"{"id":1,"locations":[["R64"]]}"#, "from R0 to R63"),
             (r#"{"id":1,"locations":[["S-1"]]}"#, "from R0 to R63"),
             (r#"{"id":1,"locations":[],"edits":[{"to":"R0","from":"R1"}]}"#, "`before`"),

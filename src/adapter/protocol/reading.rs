@@ -1,176 +1,55 @@
 //! The allocator's side of a request: reads it, and checks what allocators rely on.
 
-use super::json::{Parsed, Reader, decimal};
-use super::parse_register;
-use super::request::{MachineFields, TYPES, op_name};
+use super::from_line;
+use super::request::{InstFields, Operands, Request};
+use super::words::Word;
 use crate::adapter::Reshaped;
 use crate::allocate::Input;
-use crate::ir::{Block, Constraint, Function, Inst, Op, Operand, Time, Type, Var};
-use crate::target::{Machine, RegSet};
+use crate::ir::{Constraint, Function, Inst, Op, Operand};
+use crate::target::Machine;
 use crate::validate::check_layout;
-use rustc_hash::FxHashMap;
-use serde::Deserialize;
-use serde::de::IgnoredAny;
-use smallvec::SmallVec;
-use std::ops::Range;
-use std::sync::LazyLock;
-
-/// A request as it was read. Its buffers serve again for the next.
-#[derive(Default)]
-struct Request {
-    id: Option<u64>,
-    machine: Option<MachineFields>,
-    types: Vec<Type>,
-    insts: Vec<InstFields>,
-    operands: Vec<Operand>,
-    blocks: Vec<BlockFields>,
-}
-
-struct InstFields {
-    op: Op,
-    defs: Range<usize>,
-    uses: Range<usize>,
-    clobbers: RegSet,
-}
-
-#[derive(Deserialize)]
-struct BlockFields {
-    insts: (usize, usize),
-    successors: SmallVec<[u32; 4]>,
-    #[serde(default)]
-    parameters: Vec<u32>,
-    #[serde(default)]
-    arguments: Vec<Vec<u32>>,
-    #[serde(default)]
-    cold: bool,
-}
-
-impl Request {
-    fn read(&mut self, reader: &mut Reader) -> Parsed {
-        let parse_type = |word: &[u8]| Some(TYPES.iter().find(|row| row.0.as_bytes() == word)?.1);
-        reader.object(|reader, key| match key {
-            b"id" => reader.value().map(|id| self.id = id),
-            b"machine" => reader.value().map(|machine| self.machine = machine),
-            b"types" => {
-                reader.list(|it| it.word("a type", parse_type).map(|ty| self.types.push(ty)))
-            }
-            b"insts" => reader.list(|reader| self.read_inst(reader)),
-            b"blocks" => reader.value().map(|blocks| self.blocks = blocks),
-            _ => reader.value::<IgnoredAny>().map(drop),
-        })
-    }
-
-    fn read_inst(&mut self, reader: &mut Reader) -> Parsed {
-        let (mut op, mut defs, mut uses, mut bits) = (None, None, None, None);
-        let mut clobbers = RegSet::EMPTY;
-        reader.object(|reader, key| {
-            match key {
-                b"op" => op = Some(reader.word("an operation", |word| OPS.get(word).copied())?),
-                b"defs" => defs = Some(self.read_operands(reader)?),
-                b"uses" => uses = Some(self.read_operands(reader)?),
-                b"clobbers" => reader
-                    .list(|it| it.word("a register", parse_register).map(|it| clobbers |= it))?,
-                b"bits" => bits = Some(reader.bits()?),
-                _ => _ = reader.value::<IgnoredAny>()?,
-            }
-            Ok(())
-        })?;
-        if let Some(Op::Const(value)) = &mut op {
-            *value = bits.ok_or_else(|| reader.error("a `const` has `bits`"))?;
-        }
-        let (Some(op), Some(defs), Some(uses)) = (op, defs, uses) else {
-            return Err(reader.error("an instruction has `op`, `defs` and `uses`"));
-        };
-        self.insts.push(InstFields { op, defs, uses, clobbers });
-        Ok(())
-    }
-
-    fn read_operands(&mut self, reader: &mut Reader) -> Parsed<Range<usize>> {
-        let first = self.operands.len();
-        reader.list(|reader| {
-            reader.expect(b'[')?;
-            let var = Var::from_raw(reader.number()?);
-            reader.expect(b',')?;
-            let constraint = reader.word("a constraint", parse_constraint)?;
-            reader.expect(b',')?;
-            let time = reader.word("early or late", |word| match word {
-                b"early" => Some(Time::Early),
-                b"late" => Some(Time::Late),
-                _ => None,
-            })?;
-            self.operands.push(Operand { var, constraint, time });
-            reader.expect(b']')
-        })?;
-        Ok(first..self.operands.len())
-    }
-}
-
-static OPS: LazyLock<FxHashMap<&[u8], Op>> = LazyLock::new(|| {
-    let all = Op::nameable().chain([Op::Entry, Op::Undef, Op::PinnedCopy]);
-    all.map(|op| (op_name(op).as_bytes(), op)).collect()
-});
-
-#[inline]
-fn parse_constraint(word: &[u8]) -> Option<Constraint> {
-    match word {
-        b"reg" => Some(Constraint::Register),
-        b"any" => Some(Constraint::Any),
-        b"stack" => Some(Constraint::Stack),
-        [b'l', ..] => decimal(word.strip_prefix(b"limit ")?).map(Constraint::Limit),
-        [b't', ..] => decimal(word.strip_prefix(b"tie ")?).map(Constraint::Tie),
-        _ => parse_register(word).map(Constraint::Fixed),
-    }
-}
 
 /// Reads the requests of one conversation.
 #[derive(Default)]
 pub struct RequestReader {
     machine: Option<Machine>,
-    request: Request,
     reshaped: Reshaped,
 }
 
 impl RequestReader {
     /// The id is 0 if the line has none.
     pub fn read(&mut self, line: &[u8]) -> (u64, Result<Input<'_>, String>) {
-        let request = &mut self.request;
-        (request.id, request.machine) = (None, None);
-        request.types.clear();
-        request.insts.clear();
-        request.operands.clear();
-        request.blocks.clear();
-        let id = Reader::all(line, |reader| request.read(reader))
-            .and_then(|()| request.id.ok_or_else(|| "a request has an `id`".into()));
-        match id {
-            Ok(id) => (id, self.build()),
+        match from_line::<Request>(line) {
+            Ok(request) => (request.id, self.build(request)),
             Err(error) => {
-                let loose = serde_json::from_slice::<serde_json::Value>(line).unwrap_or_default();
+                let loose = from_line::<serde_json::Value>(line).unwrap_or_default();
                 (loose["id"].as_u64().unwrap_or(0), Err(error))
             }
         }
     }
 
-    fn build(&mut self) -> Result<Input<'_>, String> {
-        let request = &mut self.request;
+    fn build(&mut self, mut request: Request) -> Result<Input<'_>, String> {
         if let Some(fields) = request.machine.take() {
             self.machine = None;
             self.machine = Some(fields.build()?);
         }
         let machine = self.machine.as_ref().ok_or("no request has had a valid `machine`")?;
         let function = &mut self.reshaped.function;
-        write_function(request, function)?;
+        write_function(&request, function)?;
         check_layout(function)
             .and_then(|()| check_shapes(function, machine))
             .map_err(|(inst, rule)| format!("instruction {}: {rule}", inst.index()))?;
         let (mut parameters, mut arguments) = (Vec::new(), Vec::new());
         for (block, fields) in function.blocks().zip(&request.blocks) {
-            parameters.extend(fields.parameters.iter().map(|&it| (block.raw(), Var::from_raw(it))));
-            for (position, edge) in function.edges(block).enumerate() {
-                let passed = fields.arguments.get(position).map_or(&[][..], Vec::as_slice);
-                if passed.len() != request.blocks[function.targets[edge].index()].parameters.len() {
+            parameters.extend(fields.parameters.iter().flatten().map(|&var| (block.raw(), var)));
+            let mut lists = fields.arguments.iter().flatten();
+            for edge in function.edges(block) {
+                let passed = lists.next().map_or(&[][..], Vec::as_slice);
+                let wanted = &request.blocks[function.targets[edge].index()].parameters;
+                if passed.len() != wanted.as_ref().map_or(0, Vec::len) {
                     return Err("an edge passes one argument to each parameter".into());
                 }
-                arguments.extend(passed.iter().map(|&var| (edge as u32, Var::from_raw(var))));
+                arguments.extend(passed.iter().map(|&var| (edge as u32, var)));
             }
         }
         if parameters.iter().chain(&arguments).any(|(_, var)| var.index() >= function.var_count()) {
@@ -182,18 +61,26 @@ impl RequestReader {
     }
 }
 
+fn operands(fields: &Operands) -> impl Iterator<Item = Operand> {
+    fields.iter().map(|&(var, Word(constraint), Word(time))| Operand { var, constraint, time })
+}
+
 fn write_function(request: &Request, function: &mut Function) -> Result<(), &'static str> {
     const COVER: &str = "the blocks hold all instructions, in order";
-    let operands = |range: &Range<usize>| request.operands[range.clone()].iter().copied();
     function.clear();
-    function.types.extend(&request.types);
+    function.types.extend(request.types.iter().map(|ty| ty.0));
     for block in &request.blocks {
         let (first, end) = block.insts;
         let insts = request.insts.get(first..end).filter(|_| first == function.inst_count());
-        for inst in insts.ok_or(COVER)? {
-            function.push(inst.op, operands(&inst.defs), operands(&inst.uses), inst.clobbers, None);
+        for InstFields { op, defs, uses, clobbers, bits } in insts.ok_or(COVER)? {
+            let op = match op.0 {
+                Op::Const(_) => Op::Const(bits.ok_or("a `const` has `bits`")?.0),
+                op => op,
+            };
+            let clobbers = clobbers.iter().flatten().map(|reg| reg.0).collect();
+            function.push(op, operands(defs), operands(uses), clobbers, None);
         }
-        function.end_block(block.successors.iter().copied().map(Block::from_raw), None, block.cold);
+        function.end_block(block.successors.iter().copied(), None, block.cold == Some(true));
     }
     function.make_original();
     if function.inst_count() == request.insts.len() { Ok(()) } else { Err(COVER) }

@@ -1,27 +1,47 @@
 //! The line that asks for one function to be allocated.
 
-use super::json::Line;
+use super::to_line;
+use super::words::{TYPES, Word};
 use crate::allocate::Input;
 use crate::ir::{Block, Constraint, Function, Inst, Op, Operand, Time, Type, Var};
 use crate::target::{Class, ClassFile, Machine, MachineFile, Reg};
 use serde::{Deserialize, Serialize};
+use smallvec::SmallVec;
 
-/// What a pointer points to is of no concern to an allocator.
-pub const TYPES: [(&str, Type); 5] = [
-    ("int", Type::INT),
-    ("bool", Type::BOOL),
-    ("float", Type::FLOAT),
-    ("char", Type::CHAR),
-    ("ptr", Type { pointers: 1, ..Type::INT }),
-];
-
-fn type_name(ty: Type) -> &'static str {
-    TYPES.iter().find(|row| row.1 == ty).map_or("ptr", |row| row.0)
+#[derive(Serialize, Deserialize)]
+pub struct Request {
+    pub id: u64,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub machine: Option<MachineFields>,
+    #[serde(default)]
+    pub types: Vec<Word<Type>>,
+    pub insts: Vec<InstFields>,
+    pub blocks: Vec<BlockFields>,
 }
 
-/// Program text spells both kinds of copy alike, and an allocator must tell them apart.
-pub fn op_name(op: Op) -> &'static str {
-    if op == Op::Copy { "copy" } else { op.name() }
+pub type Operands = SmallVec<[(Var, Word<Constraint>, Word<Time>); 3]>;
+
+#[derive(Serialize, Deserialize)]
+pub struct InstFields {
+    pub op: Word<Op>,
+    pub defs: Operands,
+    pub uses: Operands,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub clobbers: Option<Vec<Word<Reg>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub bits: Option<Word<u64>>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct BlockFields {
+    pub insts: (usize, usize),
+    pub successors: SmallVec<[Block; 4]>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub parameters: Option<Vec<Var>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub arguments: Option<Vec<Vec<Var>>>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cold: Option<bool>,
 }
 
 #[derive(Serialize, Deserialize)]
@@ -68,75 +88,50 @@ impl MachineFields {
     }
 }
 
-/// Writes the requests of one conversation, straight from the function's arrays.
+/// Writes the requests of one conversation.
 #[derive(Default)]
 pub struct RequestWriter {
     /// The machine that the allocator has been told of.
     machine: Option<Machine>,
 }
 
-impl Line {
-    fn vars(&mut self, vars: &[Var]) -> &mut Self {
-        self.list(vars, |line, var| line.number(var.index()))
-    }
-
-    fn operand(&mut self, operand: Operand) -> &mut Self {
-        self.text("[").number(operand.var.index());
-        match operand.constraint {
-            Constraint::Register => self.text(",\"reg"),
-            Constraint::Any => self.text(",\"any"),
-            Constraint::Stack => self.text(",\"stack"),
-            Constraint::Fixed(reg) => self.text(",\"R").number(reg.index()),
-            Constraint::Limit(n) => self.text(",\"limit ").value(n),
-            Constraint::Tie(to) => self.text(",\"tie ").value(to),
-        };
-        match operand.time {
-            Time::Early => self.text("\",\"early\"]"),
-            Time::Late => self.text("\",\"late\"]"),
+impl InstFields {
+    fn of(function: &Function, inst: Inst) -> Self {
+        let fields = |it: &Operand| (it.var, Word(it.constraint), Word(it.time));
+        let (op, clobbers) = (function.op(inst), function.clobbers(inst));
+        Self {
+            op: Word(op),
+            defs: function.defs(inst).iter().map(fields).collect(),
+            uses: function.uses(inst).iter().map(fields).collect(),
+            clobbers: (!clobbers.is_empty()).then(|| clobbers.iter().map(Word).collect()),
+            bits: if let Op::Const(bits) = op { Some(Word(bits)) } else { None },
         }
     }
+}
 
-    fn inst(&mut self, function: &Function, inst: Inst) -> &mut Self {
-        self.text("{\"op\":\"").text(op_name(function.op(inst)));
-        self.text("\",\"defs\":").list(function.defs(inst).iter().copied(), Self::operand);
-        self.text(",\"uses\":").list(function.uses(inst).iter().copied(), Self::operand);
-        if !function.clobbers(inst).is_empty() {
-            self.text(",\"clobbers\":");
-            self.list(function.clobbers(inst).iter(), |line, reg| line.place(reg.into()));
-        }
-        match function.op(inst) {
-            Op::Const(bits) => self.bits(bits).text("}"),
-            _ => self.text("}"),
-        }
-    }
-
-    fn block(&mut self, input: Input, block: Block, is_ssa: bool) -> &mut Self {
+impl BlockFields {
+    fn of(input: Input, block: Block, is_ssa: bool) -> Self {
         let (function, successors) = (input.function, input.function.successors(block));
-        let insts = (function.first_inst(block).raw(), function.terminator(block).raw() + 1);
-        self.text("{\"insts\":").value(insts);
-        self.text(",\"successors\":").list(successors, |line, to| line.number(to.index()));
-        if is_ssa {
-            self.text(",\"parameters\":").vars(input.parameters(block)).text(",\"arguments\":");
-            self.list(0..successors.len(), |line, at| line.vars(input.arguments(block, at)));
+        let arguments = (0..successors.len()).map(|at| input.arguments(block, at).to_vec());
+        Self {
+            insts: (function.first_inst(block).index(), function.terminator(block).index() + 1),
+            successors: successors.into(),
+            parameters: is_ssa.then(|| input.parameters(block).to_vec()),
+            arguments: is_ssa.then(|| arguments.collect()),
+            cold: function.is_cold(block).then_some(true),
         }
-        self.text(if function.is_cold(block) { ",\"cold\":true}" } else { "}" })
     }
 }
 
 impl RequestWriter {
     pub fn write(&mut self, id: u64, input: Input, is_ssa: bool) -> Vec<u8> {
-        let function = input.function;
-        let mut line = Line(Vec::with_capacity(128 * function.inst_count()));
-        line.text("{\"id\":").value(id);
-        if self.machine.as_ref() != Some(input.machine) {
-            let machine = self.machine.insert(input.machine.clone());
-            line.text(",\"machine\":").value(MachineFields::of(machine));
-        }
-        line.text(",\"types\":")
-            .list(&function.types, |line, &ty| line.text("\"").text(type_name(ty)).text("\""));
-        line.text(",\"insts\":").list(function.all_insts(), |line, it| line.inst(function, it));
-        line.text(",\"blocks\":").list(function.blocks(), |line, it| line.block(input, it, is_ssa));
-        line.text("}");
-        line.0
+        let (function, is_new) = (input.function, self.machine.as_ref() != Some(input.machine));
+        to_line(&Request {
+            id,
+            machine: is_new.then(|| MachineFields::of(self.machine.insert(input.machine.clone()))),
+            types: function.types.iter().copied().map(Word).collect(),
+            insts: function.all_insts().map(|inst| InstFields::of(function, inst)).collect(),
+            blocks: function.blocks().map(|block| BlockFields::of(input, block, is_ssa)).collect(),
+        })
     }
 }

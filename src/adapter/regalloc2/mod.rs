@@ -7,7 +7,7 @@ mod export;
 mod function;
 mod registers;
 
-use super::subject::Subject;
+use super::subject::{Nature, Subject};
 use crate::allocate::Allocator;
 use allocator::ALGORITHMS;
 pub use allocator::Regalloc2;
@@ -19,7 +19,7 @@ pub fn subjects() -> Vec<Subject<dyn Allocator>> {
         name: name.into(),
         about: about.into(),
         make: Arc::new(move || Ok(Box::new(Regalloc2::new(algorithm)))),
-        is_separate: false,
+        nature: Nature::Linked,
         export: Some(export::export),
     };
     ALGORITHMS.map(subject).into()

@@ -1,5 +1,6 @@
 //! One round of Chaitin-Briggs on a given graph: coalesce, simplify, select.
 
+use super::preference::choose;
 use crate::buffers::{Lists, refill};
 use crate::target::RegSet;
 
@@ -50,9 +51,10 @@ pub struct Colouring {
     /// For each node its register, as a set of at most one.
     pub colours: Vec<RegSet>,
     stamp: u32,
-    /// Has room for every node twice, so that it can be filled without a branch.
-    listed: Vec<u32>,
-    by_cheapness: Vec<u64>,
+    adjacent: Vec<u32>,
+    /// The nodes that are sure to get a colour, and the others with the cheapest first.
+    easy: Vec<u32>,
+    hard: Vec<(f32, u32)>,
     stack: Vec<u32>,
 }
 
@@ -74,7 +76,6 @@ impl Colouring {
             let slack = candidate.allowed.len() as i32 - edges as i32;
             self.standings.push(Standing { leader: id, seen: 0, slack });
         }
-        self.listed.resize(self.listed.len().max(2 * candidates.len() + 1), 0);
         puzzle.copies.iter().for_each(|&(a, b)| self.coalesce(puzzle.neighbours, a, b));
         self.simplify(puzzle.neighbours);
         refill(&mut self.colours, candidates.len(), RegSet::EMPTY);
@@ -87,29 +88,18 @@ impl Colouring {
         self.standings[node as usize].leader
     }
 
-    /// Goes over the merged nodes next to `node`, and tells `keep` if it sees one for the first
-    /// time. Those that it keeps are listed from `end` on. Returns the new end.
-    #[inline(always)]
-    fn list_adjacent(
-        &mut self,
-        neighbours: &Lists<u32>,
-        node: u32,
-        mut end: usize,
-        mut keep: impl FnMut(&mut Standing, bool) -> bool,
-    ) -> usize {
+    /// Adds the merged nodes next to `node` to `adjacent`, each once, and stamps them as seen.
+    fn list_adjacent(&mut self, neighbours: &Lists<u32>, node: u32) {
         self.stamp += 1;
-        let (standings, listed, stamp) =
-            (&mut self.standings[..], &mut self.listed[..], self.stamp);
         for member in members(&self.nodes, node) {
             for &other in &neighbours[member] {
-                let leader = standings[other as usize].leader;
-                let standing = &mut standings[leader as usize];
-                let is_first = std::mem::replace(&mut standing.seen, stamp) != stamp;
-                listed[end] = leader;
-                end += usize::from(keep(standing, is_first));
+                let leader = self.standings[other as usize].leader;
+                let seen = &mut self.standings[leader as usize].seen;
+                if std::mem::replace(seen, self.stamp) != self.stamp {
+                    self.adjacent.push(leader);
+                }
             }
         }
-        end
     }
 
     /// Merges two nodes if Briggs's test says that the result can still be coloured.
@@ -119,31 +109,32 @@ impl Colouring {
         if a == b || first.edges + second.edges > MERGE_LIMIT {
             return;
         }
-        let of_a = self.list_adjacent(neighbours, a, 0, |_, is_first| is_first);
+        self.adjacent.clear();
+        self.list_adjacent(neighbours, a);
         if self.standings[b as usize].seen == self.stamp {
             return;
         }
-        let mut hard = 0;
-        let end = self.list_adjacent(neighbours, b, of_a, |standing, is_first| {
-            hard += usize::from(is_first & (standing.slack <= 0));
-            is_first
-        });
-        let mut degree = end - of_a;
-        for &other in &self.listed[..of_a] {
-            let Standing { seen, slack, .. } = self.standings[other as usize];
-            degree += usize::from(seen != self.stamp);
-            hard += usize::from((seen != self.stamp) & (slack <= 0));
+        let count = self.adjacent.len();
+        self.list_adjacent(neighbours, b);
+        let (of_a, of_b) = self.adjacent.split_at(count);
+        let standing = |&other: &u32| self.standings[other as usize];
+        let only_of_a = of_a.iter().map(standing).filter(|it| it.seen != self.stamp);
+        let (mut degree, mut hard) = (0, 0);
+        for other in only_of_a.chain(of_b.iter().map(standing)) {
+            degree += 1;
+            hard += usize::from(other.slack <= 0);
         }
         let allowed = first.candidate.allowed & second.candidate.allowed;
         if hard >= allowed.len() {
             return;
         }
-        for &other in &self.listed[..of_a] {
+        // A neighbour of both has one neighbour less.
+        for &other in of_a {
             let standing = &mut self.standings[other as usize];
             standing.slack += i32::from(standing.seen == self.stamp);
         }
         members(&self.nodes, b).for_each(|member| self.standings[member].leader = a);
-        self.standings[a as usize].slack = allowed.len() as i32 - degree as i32;
+        self.standings[a as usize].slack = allowed.len() as i32 - degree;
         let (hint, cost) = (
             first.candidate.hint | second.candidate.hint,
             first.candidate.cost + second.candidate.cost,
@@ -158,35 +149,30 @@ impl Colouring {
 
     /// Stacks the nodes: those with a colour to spare, and when there is none, the cheapest.
     fn simplify(&mut self, neighbours: &Lists<u32>) {
-        let (mut easy, mut hard) = (0, 0);
-        self.by_cheapness.resize(self.nodes.len(), 0);
+        self.hard.clear();
         for ((node, standing), id) in self.nodes.iter().zip(&self.standings).zip(0..) {
             let degree = node.candidate.allowed.len() as i32 - standing.slack;
-            let cheapness = node.candidate.cost / (degree + 1) as f32;
-            self.listed[easy] = id;
-            self.by_cheapness[hard] = u64::from(cheapness.to_bits()) << 32 | u64::from(id);
-            easy += usize::from(!node.is_removed & (standing.slack > 0));
-            hard += usize::from(!node.is_removed & (standing.slack <= 0));
+            match (node.is_removed, standing.slack) {
+                (true, _) => {}
+                (_, 1..) => self.easy.push(id),
+                _ => self.hard.push((node.candidate.cost / (degree + 1) as f32, id)),
+            }
         }
-        self.by_cheapness[..hard].sort_unstable();
-        let mut given_up = 0..hard;
-        loop {
-            let node = match easy.checked_sub(1) {
-                Some(last) => {
-                    easy = last;
-                    self.listed[last]
+        self.hard.sort_by(|a, b| a.0.total_cmp(&b.0));
+        let mut given_up = 0..self.hard.len();
+        while let Some(node) = self.easy.pop().or_else(|| Some(self.hard[given_up.next()?].1)) {
+            if std::mem::replace(&mut self.nodes[node as usize].is_removed, true) {
+                continue;
+            }
+            self.stack.push(node);
+            self.adjacent.clear();
+            self.list_adjacent(neighbours, node);
+            for &other in &self.adjacent {
+                let slack = &mut self.standings[other as usize].slack;
+                *slack += 1;
+                if *slack == 1 {
+                    self.easy.push(other);
                 }
-                None => match given_up.next() {
-                    Some(position) => self.by_cheapness[position] as u32,
-                    None => return,
-                },
-            };
-            if !std::mem::replace(&mut self.nodes[node as usize].is_removed, true) {
-                self.stack.push(node);
-                easy = self.list_adjacent(neighbours, node, easy, |standing, is_first| {
-                    standing.slack += i32::from(is_first);
-                    is_first & (standing.slack == 1)
-                });
             }
         }
     }
@@ -201,7 +187,7 @@ impl Colouring {
             free -= colours_of(&puzzle.neighbours[member]);
             of_partners |= colours_of(puzzle.partners.get(member));
         }
-        let colour = super::narrow(free, [of_partners, hint]);
+        let colour = choose(free, [of_partners, hint]).map_or(RegSet::EMPTY, RegSet::from);
         members(&self.nodes, node).for_each(|member| self.colours[member] = colour);
     }
 }

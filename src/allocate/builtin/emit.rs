@@ -2,9 +2,11 @@
 //!
 //! It works backwards, so that it knows at each copy which registers are free.
 
-use super::parallel_copy::{Home, Lowering, TEMPORARY_SLOTS, Transfer, Workshop};
+use super::copies::{Home, ParallelCopy, Purpose, Transfer};
+use super::parallel_copy::{Lowering, TEMPORARY_SLOTS, Workshop};
 use super::pin::has_default_times;
 use super::placement::{Placement, Task};
+use super::seams::Seams;
 use crate::allocate::Allocation;
 use crate::allocate::allocation::Gap;
 use crate::code::Edit;
@@ -21,6 +23,7 @@ pub struct Emitter {
 struct Emission<'a> {
     buffers: &'a mut Emitter,
     task: Task<'a>,
+    seams: &'a Seams,
     placement: &'a mut Placement,
     output: &'a mut Allocation,
     /// The number of the next temporary slot for an operand of the current instruction.
@@ -28,10 +31,15 @@ struct Emission<'a> {
 }
 
 impl Emitter {
-    /// Returns the number of copy cycles.
-    pub fn emit(&mut self, task: Task, placement: &mut Placement, output: &mut Allocation) -> u64 {
-        self.lowering.cycles = 0;
-        let mut emission = Emission { buffers: self, task, placement, output, temporaries: 0 };
+    pub fn emit(
+        &mut self,
+        task: Task,
+        seams: &Seams,
+        placement: &mut Placement,
+        output: &mut Allocation,
+    ) {
+        let mut emission =
+            Emission { buffers: self, task, seams, placement, output, temporaries: 0 };
         for block in task.analysis.cfg.layout().rev() {
             let mut live = RegSet::EMPTY;
             for inst in task.function.insts(block).rev() {
@@ -44,8 +52,6 @@ impl Emitter {
         }
         output.edits.reverse();
         output.locations.copy_from_slice(&placement.places);
-        (task.rules.answers)(task.function, &mut output.locations);
-        self.lowering.cycles
     }
 }
 
@@ -58,23 +64,30 @@ impl Emission<'_> {
         }
     }
 
-    /// Lowers the transfers gathered so far, at most `together` as one copy, last copy first.
+    /// Lowers the transfers gathered so far. Returns the registers that are live before them.
     #[inline]
-    fn flush(&mut self, gap: Gap, mut live: RegSet, together: usize) -> RegSet {
-        let Emitter { lowering, transfers, edits } = self.buffers;
-        let mut rest = &transfers[..];
-        while !rest.is_empty() {
-            let copy;
-            (rest, copy) = rest.split_at(rest.len().saturating_sub(together));
-            let mut shop = Workshop {
-                machine: self.task.machine,
-                rules: self.task.rules,
-                slots: &mut self.placement.slots,
-                edits,
-            };
-            live = lowering.lower(copy, live, &mut shop);
-            self.output.edits.extend(edits.drain(..).rev().map(|edit| (gap, edit)));
+    fn flush(&mut self, gap: Gap, purpose: Purpose, live: RegSet) -> RegSet {
+        if self.buffers.transfers.is_empty() {
+            return live;
         }
+        if self.seams.copies.is_empty() {
+            return self.lower(gap, live);
+        }
+        let mut transfers = std::mem::take(&mut self.buffers.transfers);
+        transfers.retain(|it| it.to.reg().is_none_or(|reg| live.contains(reg)));
+        let copy = ParallelCopy { gap, purpose, transfers };
+        self.seams.copies_for(self.task, copy).into_iter().rev().fold(live, |live, copy| {
+            self.buffers.transfers = copy.transfers;
+            self.lower(copy.gap, live)
+        })
+    }
+
+    fn lower(&mut self, gap: Gap, live: RegSet) -> RegSet {
+        let Emitter { lowering, transfers, edits } = self.buffers;
+        let shop =
+            &mut Workshop { machine: self.task.machine, slots: &mut self.placement.slots, edits };
+        let live = lowering.lower(transfers, live, shop);
+        self.output.edits.extend(edits.drain(..).rev().map(|edit| (gap, edit)));
         transfers.clear();
         live
     }
@@ -85,7 +98,7 @@ impl Emission<'_> {
                 self.add(def, to, self.placement.homes[read]);
             }
         }
-        self.flush(Gap::Before(inst), live, usize::MAX)
+        self.flush(Gap::Before(inst), Purpose::Renaming, live)
     }
 
     #[inline]
@@ -121,21 +134,16 @@ impl Emission<'_> {
         {
             self.buffers.transfers.push(transfer);
         }
-        if self.buffers.transfers.is_empty() {
-            live
-        } else {
-            self.flush(Gap::Before(inst), live, (self.task.rules.loaded_together)(op))
-        }
+        self.flush(Gap::Before(inst), Purpose::Operands(inst), live)
     }
 
     /// An operand that has no place yet stays at home, and a constant goes to a temporary slot.
     #[inline]
     fn place(&mut self, id: usize) -> Loc {
-        let (home, place) =
-            (self.placement.homes[id].loc_or_none(), &mut self.placement.places[id]);
-        *place = std::hint::select_unpredictable(*place == Loc::NONE, home, *place);
-        if *place == Loc::NONE {
-            self.place_in_temporary(id);
+        match (self.placement.places[id], self.placement.homes[id].loc_or_none()) {
+            (Loc::NONE, Loc::NONE) => self.place_in_temporary(id),
+            (Loc::NONE, home) => self.placement.places[id] = home,
+            _ => {}
         }
         self.placement.places[id]
     }
@@ -170,22 +178,19 @@ impl Emission<'_> {
         let function = self.task.function;
         for id in function.def_ids(inst) {
             let place = self.placement.places[id];
-            if let Home::At(home) = self.placement.homes[id]
-                && home != place
-                && (self.task.rules.writes_back.iter())
-                    .all(|writes| writes(function, inst, function.operands[id].var))
-            {
+            if let Home::At(home) = self.placement.homes[id] {
                 self.add(id, home, Home::At(place));
             }
         }
-        if self.buffers.transfers.is_empty() { live } else { self.flush(gap, live, usize::MAX) }
+        self.flush(gap, Purpose::Results, live)
     }
 
     /// Returns the registers that are needed right after the terminator.
     fn edges(&mut self, block: Block, terminator: Inst, leaves_home: bool) -> RegSet {
         let function = self.task.function;
-        let hoists = function.successors(block).len() == 1
-            && (self.task.rules.hoists_edge_moves)(function, terminator);
+        // The moves of a plain jump need no block of their own.
+        let hoists =
+            function.op(terminator) == Op::Jump && function.clobbers(terminator).is_empty();
         let mut needed = RegSet::EMPTY;
         for (successor, edge) in function.edges(block).enumerate().rev() {
             let gap = Gap::Edge(block, successor);
@@ -194,7 +199,7 @@ impl Emission<'_> {
             }
             let live = self.placement.live_in[function.targets[edge].index()];
             let live =
-                self.flush(if hoists { Gap::Before(terminator) } else { gap }, live, usize::MAX);
+                self.flush(if hoists { Gap::Before(terminator) } else { gap }, Purpose::Edge, live);
             needed |= if leaves_home { self.write_back(terminator, gap, live) } else { live };
         }
         needed

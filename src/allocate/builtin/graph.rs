@@ -1,25 +1,26 @@
 //! The Chaitin-Briggs allocator: colour, give spill code to what gets no colour, and repeat.
 
 use super::colouring::{Candidate, Colouring, Puzzle};
-use super::parallel_copy::Home;
+use super::constants::Constants;
+use super::copies::Home;
 use super::placement::{Placement, Task};
+use super::seams::{Pass, Seams};
 use super::spill_code::{NO_NODE, SpillCode, Spills};
-use crate::allocate::AllocError;
 use crate::analysis::{Interference, Loops, Scope};
-use crate::buffers::{Lists, extend_where, refill};
-use crate::ir::{Function, Inst, Op, Var};
+use crate::buffers::{Lists, refill};
+use crate::ir::{Inst, Op, Var};
 use crate::target::{Loc, RegSet};
-use std::hint::select_unpredictable;
 
 /// Values live at once beyond this many more than the registers are spilled without a graph.
 const CROWD: usize = 32;
 /// What the cost of a spill that frees no register is multiplied by.
 const POINTLESS: f32 = 1e4;
+/// And that of a constant, which needs no store.
+const RELOADED: f32 = 0.25;
 
 #[derive(Clone, Copy, Default)]
 struct Usage {
     cost: f32,
-    defs: u32,
     last_def: Inst,
     /// Whether some use does not come right after a def. If none does, a spill frees nothing.
     is_long: bool,
@@ -46,7 +47,7 @@ impl Copies {
 pub struct Graph {
     loops: Loops,
     usage: Vec<Usage>,
-    constants: Vec<Option<u64>>,
+    constants: Constants,
     /// Between variables, and between the nodes that are left of them.
     copies: Copies,
     copies_left: Copies,
@@ -63,19 +64,20 @@ pub struct Graph {
 }
 
 impl Graph {
-    pub fn place(&mut self, task: Task, placement: &mut Placement) -> Result<(), AllocError> {
+    pub fn place(&mut self, task: Task, seams: &Seams, placement: &mut Placement) {
+        self.constants.find(Task { function: &seams.function_for(Pass::Constants, task), ..task });
         self.survey(task);
         refill(&mut self.is_kept, task.function.var_count(), true);
         let (classes, included) = (&self.classes, &mut self.is_kept);
         let crowd = task.machine.register_count() + CROWD;
         let scope = Scope { classes, included, destroyed: &placement.pinned, crowd };
-        self.interference.build(task.function, task.analysis, scope, task.analysis_rules);
-        let mut rounds = 1;
+        self.interference.build(
+            &seams.function_for(Pass::Interference, task),
+            task.analysis,
+            scope,
+        );
         while !self.colour(task, placement) {
-            rounds += 1;
-            if rounds > task.rules.rounds {
-                return Err(AllocError::Refused("spilling does not converge".into()));
-            }
+            placement.rounds += 1;
         }
         let loc_of = |node: u32| {
             let colour =
@@ -86,23 +88,21 @@ impl Graph {
             placement.places[operand] = loc_of(node);
         }
         self.homes.clear();
-        self.homes.extend(self.spill_code.node_of.iter().zip(&self.constants).map(
+        self.homes.extend(self.spill_code.node_of.iter().zip(&self.constants.bits).map(
             |(&node, constant)| match constant.filter(|_| node == NO_NODE) {
-                Some(bits) => Home::Constant((task.rules.reloaded)(bits)),
+                Some(bits) => Home::Constant(bits),
                 None => Home::At(loc_of(node)),
             },
         ));
         self.assign_slots(task, placement);
         placement.set_homes(task, &self.homes);
-        Ok(())
     }
 
-    /// Finds each variable's class and spill cost, the constants and the copies.
+    /// Finds each variable's class and spill cost, and the copies.
     fn survey(&mut self, task: Task) {
         let Task { function, analysis, .. } = task;
         self.loops.compute(function, &analysis.cfg);
         refill(&mut self.usage, function.var_count(), Usage::default());
-        refill(&mut self.constants, function.var_count(), None);
         self.classes.clear();
         self.classes.extend(function.vars().map(|var| task.class_index(var) as u8));
         self.copies.pairs.clear();
@@ -114,31 +114,30 @@ impl Graph {
             };
             for inst in function.insts(block) {
                 let (defs, uses) = (function.defs(inst), function.uses(inst));
-                for (position, operand) in function.operands(inst).iter().enumerate().rev() {
-                    let usage = &mut self.usage[operand.var.index()];
+                for read in uses {
+                    let usage = &mut self.usage[read.var.index()];
                     usage.cost += weight;
-                    let is_def = position < defs.len();
-                    usage.defs += u32::from(is_def);
-                    usage.is_long |= !is_def & (usage.last_def + 1 != inst);
-                    usage.last_def = select_unpredictable(is_def, inst, usage.last_def);
+                    usage.is_long |= usage.last_def + 1 != inst;
                 }
-                match function.op(inst) {
-                    Op::Const(bits) => self.constants[defs[0].var.index()] = Some(bits),
-                    Op::Copy => self.copies.pairs.extend(
-                        defs.iter().zip(uses).map(|(def, read)| (def.var.raw(), read.var.raw())),
-                    ),
-                    _ => {}
+                for def in defs {
+                    let usage = &mut self.usage[def.var.index()];
+                    usage.cost += weight;
+                    usage.last_def = inst;
+                }
+                if function.op(inst) == Op::Copy {
+                    let pairs = defs.iter().zip(uses);
+                    self.copies
+                        .pairs
+                        .extend(pairs.map(|(to, from)| (to.var.raw(), from.var.raw())));
                 }
             }
         }
-        // A variable that may be undefined must read as poison there, not as its constant.
-        for var in analysis.liveness.live_in(Function::ENTRY) {
-            self.constants[var.index()] = None;
-        }
-        for (usage, constant) in self.usage.iter_mut().zip(&mut self.constants) {
-            *constant = constant.filter(|_| (task.rules.is_constant)(usage.defs));
-            usage.cost *= [POINTLESS, if constant.is_some() { 0.25 } else { 1.0 }]
-                [usize::from(usage.is_long)];
+        for (usage, constant) in self.usage.iter_mut().zip(&self.constants.bits) {
+            if !usage.is_long {
+                usage.cost *= POINTLESS;
+            } else if constant.is_some() {
+                usage.cost *= RELOADED;
+            }
         }
         self.copies.find_partners(function.var_count());
     }
@@ -154,12 +153,12 @@ impl Graph {
                 task,
                 placement,
                 interference,
-                &Spills { is_kept, classes, constants },
+                &Spills { is_kept, classes, constants: &constants.bits },
             );
             let node_of = |var: u32| spill_code.node_of[var as usize];
             let pairs = self.copies.pairs.iter().map(|&(a, b)| (node_of(a), node_of(b)));
             copies_left.pairs.clear();
-            extend_where(&mut copies_left.pairs, pairs, |pair| pair.0.max(pair.1) != NO_NODE);
+            copies_left.pairs.extend(pairs.filter(|&(a, b)| a != NO_NODE && b != NO_NODE));
             copies_left.find_partners(spill_code.first_temporary);
             (&spill_code.neighbours, &*copies_left)
         };

@@ -3,11 +3,12 @@
 //! When registers run out, the interval that ends last goes to a slot for its whole life. The
 //! operands that it had before keep the register that was reserved for it, as their temporary.
 
-use super::intervals::{self};
-use super::parallel_copy::Home;
+use super::copies::Home;
+use super::intervals;
 use super::placement::{Placement, Task};
-use super::position::{Interval, reading, writing};
+use super::position::{Interval, Spill, reading, writing};
 use super::preference::choose;
+use super::seams::Seams;
 use crate::buffers::refill;
 use crate::ir::{Constraint, Inst, Op, Var};
 use crate::target::{Loc, Reg, RegSet};
@@ -17,6 +18,7 @@ use std::ops::Range;
 pub struct Linear {
     intervals: Vec<Interval>,
     homes: Vec<Home>,
+    spills: Vec<Spill>,
     occupants: Vec<Var>,
     occupied: RegSet,
     /// For each register, the instructions ahead that pin it, nearest last.
@@ -24,9 +26,27 @@ pub struct Linear {
 }
 
 impl Linear {
-    pub fn place(&mut self, task: Task, placement: &mut Placement) {
-        let Task { function, analysis, .. } = task;
+    pub fn place(&mut self, task: Task, seams: &Seams, placement: &mut Placement) {
         intervals::compute(task, &mut self.intervals);
+        seams.intervals.iter().for_each(|change| change(task, &mut self.intervals));
+        self.scan(task, placement);
+        seams.spills.iter().for_each(|change| self.spills.iter_mut().for_each(change));
+        self.assign_slots(task, placement);
+        placement.set_homes(task, &self.homes);
+    }
+
+    fn assign_slots(&mut self, task: Task, placement: &mut Placement) {
+        self.spills.iter().for_each(|spill| self.homes[spill.var.index()] = Home::At(Loc::NONE));
+        for &Spill { var, span, source, .. } in &self.spills {
+            let preferred = source.map_or(Loc::NONE, |source| self.loc(source));
+            let slot = placement.slots.during(task.class_index(var), span, preferred);
+            self.homes[var.index()] = Home::At(slot);
+        }
+    }
+
+    fn scan(&mut self, task: Task, placement: &mut Placement) {
+        let Task { function, analysis, .. } = task;
+        self.spills.clear();
         refill(&mut self.homes, function.var_count(), Home::At(Loc::NONE));
         self.occupants.resize(Reg::LIMIT, Var::default());
         self.occupied = RegSet::EMPTY;
@@ -41,7 +61,7 @@ impl Linear {
             let start = reading(function.first_inst(block));
             for &var in analysis.liveness.live_in(block) {
                 if self.intervals[var.index()].start <= start {
-                    self.begin(task, placement, var, start, Loc::NONE);
+                    self.begin(task, placement, var, start, None);
                 }
             }
             for inst in function.insts(block) {
@@ -55,9 +75,8 @@ impl Linear {
             analysis
                 .liveness
                 .live_out(function, block)
-                .for_each(|var| self.begin(task, placement, var, end, Loc::NONE));
+                .for_each(|var| self.begin(task, placement, var, end, None));
         }
-        placement.set_homes(task, &self.homes);
     }
 
     fn loc(&self, var: Var) -> Loc {
@@ -81,7 +100,7 @@ impl Linear {
             &[]
         };
         for (index, operand) in function.operands[ids.clone()].iter().enumerate() {
-            let source = sources.get(index).map_or(Loc::NONE, |source| self.loc(source.var));
+            let source = sources.get(index).map(|source| source.var);
             self.begin(task, placement, operand.var, position, source);
         }
         if placement.is_pinned[inst.index()] {
@@ -106,7 +125,7 @@ impl Linear {
                         let reg = self
                             .free(candidates, position)
                             .first()
-                            .or_else(|| self.evict(task, placement, candidates, position, 0));
+                            .or_else(|| self.evict(candidates, position, 0));
                         reg.map_or(Loc::NONE, Loc::from)
                     });
                 locked |= placement.places[id];
@@ -123,15 +142,15 @@ impl Linear {
         candidates - self.occupied
     }
 
-    /// Gives a variable its home, unless it has one. `source` is where a copy takes it from.
+    /// Gives a variable its home, unless it has one. `source` is what a copy takes it from.
     #[inline]
     fn begin(
         &mut self,
         task: Task,
-        placement: &mut Placement,
+        placement: &Placement,
         var: Var,
         position: u32,
-        source: Loc,
+        source: Option<Var>,
     ) {
         if self.loc(var) != Loc::NONE {
             return;
@@ -143,44 +162,31 @@ impl Linear {
             crossed.is_none_or(|&inst| writing(inst) > end)
         };
         let candidates: RegSet = task.registers(var).iter().filter(is_safe).collect();
+        let of_source = source.map_or(RegSet::EMPTY, |source| self.loc(source).into());
         let free =
-            choose(self.free(candidates, position), [source.into(), placement.hints[var.index()]]);
-        match free.or_else(|| self.evict(task, placement, candidates, position, end + 1)) {
+            choose(self.free(candidates, position), [of_source, placement.hints[var.index()]]);
+        match free.or_else(|| self.evict(candidates, position, end + 1)) {
             Some(reg) => {
                 self.homes[var.index()] = Home::At(reg.into());
                 self.occupants[reg.index()] = var;
                 self.occupied |= reg;
             }
-            None => self.spill(task, placement, var, position, source),
+            None => self.spill(var, position, source),
         }
     }
 
     /// Frees the register whose interval ends last, if that is not before `earliest_end`.
-    fn evict(
-        &mut self,
-        task: Task,
-        placement: &mut Placement,
-        candidates: RegSet,
-        position: u32,
-        earliest_end: u32,
-    ) -> Option<Reg> {
+    fn evict(&mut self, candidates: RegSet, position: u32, earliest_end: u32) -> Option<Reg> {
         let end = |reg: &Reg| self.intervals[self.occupants[reg.index()].index()].end;
         let reg = candidates.iter().max_by_key(end).filter(|reg| end(reg) >= earliest_end)?;
-        self.spill(task, placement, self.occupants[reg.index()], position, Loc::NONE);
+        self.spill(self.occupants[reg.index()], position, None);
         self.occupied -= reg;
         Some(reg)
     }
 
-    fn spill(
-        &mut self,
-        task: Task,
-        placement: &mut Placement,
-        var: Var,
-        position: u32,
-        preferred: Loc,
-    ) {
-        let span = (task.rules.slot_span)(self.intervals[var.index()], position);
-        self.homes[var.index()] =
-            Home::At(placement.slots.during(task.class_index(var), span, preferred));
+    /// Which slot it gets is settled after the scan.
+    fn spill(&mut self, var: Var, position: u32, source: Option<Var>) {
+        self.spills.push(Spill { var, span: self.intervals[var.index()], position, source });
+        self.homes[var.index()] = Home::At(Loc::slot(0));
     }
 }

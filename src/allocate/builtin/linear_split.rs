@@ -4,8 +4,8 @@
 //! registers run out, and then the one whose next use is furthest. The rest of the interval waits
 //! in a slot until that use. Afterwards each edge moves what its two ends keep in different places.
 
-use super::intervals::{self};
-use super::parallel_copy::{Home, Transfer};
+use super::copies::{Home, Transfer};
+use super::intervals;
 use super::placement::{Placement, Task};
 use super::position::Interval;
 use super::preference::choose;
@@ -162,19 +162,10 @@ impl LinearSplit {
     /// Moves what lives across a pinned instruction out of the registers that it takes.
     fn evacuate(&mut self, task: Task, placement: &mut Placement, inst: Inst) {
         let (function, pinned) = (task.function, placement.pinned[inst.index()]);
-        let (mut dying, mut read_in_place) = (RegSet::EMPTY, RegSet::EMPTY);
-        for id in function.use_ids(inst) {
-            let Some(reg) = self.vars[function.operands[id].var.index()].reg else { continue };
-            if self.outlooks[id].dies {
-                dying |= reg;
-            } else if function.operands[id].constraint == Constraint::Fixed(reg) {
-                read_in_place |= reg;
-            }
-        }
-        for reg in ((pinned & self.occupied) - dying)
-            .iter()
-            .filter(|&reg| (task.rules.evacuates)(read_in_place.contains(reg)))
-        {
+        let last_uses = function.use_ids(inst).filter(|&id| self.outlooks[id].dies);
+        let dying: RegSet =
+            last_uses.filter_map(|id| self.vars[function.operands[id].var.index()].reg).collect();
+        for reg in ((pinned & self.occupied) - dying).iter() {
             let var = self.occupants[reg.index()];
             match self.vacant(task, placement, var, pinned, Loc::NONE) {
                 Some(to) => {

@@ -2,6 +2,8 @@
 //! after it turn constraints into copies, and copies into moves, for all three.
 
 mod colouring;
+mod constants;
+mod copies;
 mod emit;
 mod graph;
 mod intervals;
@@ -12,17 +14,19 @@ mod pin;
 mod placement;
 mod position;
 mod preference;
-mod rules;
+mod seams;
 mod slots;
 mod spill_code;
 mod vacancies;
 
-use placement::Placement;
-pub use placement::Task;
-use preference::narrow;
-pub use rules::Rules;
+pub use copies::{Home, ParallelCopy, Purpose, Transfer};
+pub use parallel_copy::{BORROWING_SLOT, PARKING_SLOT};
+pub use placement::{Placement, Task};
+pub use position::{Interval, reading, writing};
+pub use seams::{Pass, Seams};
 
-use super::{AllocError, Allocation};
+use super::{AllocError, Allocation, Allocator, Input};
+use crate::analysis::Analysis;
 use crate::ir::Var;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -57,11 +61,11 @@ impl Algorithm {
     }
 }
 
-/// The buffers of all three algorithms.
-#[derive(Default)]
 pub struct BuiltIn {
+    algorithm: Algorithm,
+    seams: Seams,
+    analysis: Analysis,
     placement: Placement,
-    pinner: pin::Pinner,
     graph: graph::Graph,
     linear: linear::Linear,
     linear_split: linear_split::LinearSplit,
@@ -69,31 +73,40 @@ pub struct BuiltIn {
 }
 
 impl BuiltIn {
-    /// Forgets the last program, so that not even a planted fault makes a case depend on another.
-    pub fn start_program(&mut self) {
-        self.placement.slots.forget();
-    }
-
-    /// Returns the number of copy cycles that it had to break.
-    pub fn allocate(
-        &mut self,
-        algorithm: Algorithm,
-        task: Task,
-        output: &mut Allocation,
-    ) -> Result<u64, AllocError> {
-        let placement = &mut self.placement;
-        placement.reset(task);
-        self.pinner.pin(task, placement)?;
-        match algorithm {
-            Algorithm::Graph => self.graph.place(task, placement)?,
-            Algorithm::Linear => self.linear.place(task, placement),
-            Algorithm::LinearSplit => self.linear_split.place(task, placement),
-        }
-        Ok(self.emitter.emit(task, placement, output))
+    pub fn new(algorithm: Algorithm, seams: Seams) -> Self {
+        let (analysis, placement, graph, linear, linear_split, emitter) = Default::default();
+        Self { algorithm, seams, analysis, placement, graph, linear, linear_split, emitter }
     }
 
     /// The sets of variables that `graph` merged in the last function that it allocated.
     pub fn coalesced(&self) -> Vec<Vec<Var>> {
         self.graph.coalesced()
+    }
+}
+
+impl Allocator for BuiltIn {
+    fn allocate(&mut self, input: Input, output: &mut Allocation) -> Result<(), AllocError> {
+        let Input { function, machine, .. } = input;
+        let (seams, placement) = (&self.seams, &mut self.placement);
+        let analysis = input.analysis.unwrap_or_else(|| {
+            self.analysis.compute(function);
+            &self.analysis
+        });
+        let task = Task { function, machine, analysis };
+        let planted = seams.analysis_for(task);
+        let task = Task { analysis: planted.as_ref().unwrap_or(analysis), ..task };
+
+        placement.reset(task);
+        pin::pin(Task { function: &seams.function_for(Pass::Pinning, task), ..task }, placement)?;
+        seams.pinned.iter().try_for_each(|change| change(task, placement))?;
+        match self.algorithm {
+            Algorithm::Graph => self.graph.place(task, seams, placement),
+            Algorithm::Linear => self.linear.place(task, seams, placement),
+            Algorithm::LinearSplit => self.linear_split.place(task, placement),
+        }
+        seams.placed.iter().try_for_each(|change| change(task, placement))?;
+        self.emitter.emit(task, seams, placement, output);
+        seams.answer.iter().for_each(|change| change(task, placement, output));
+        Ok(())
     }
 }

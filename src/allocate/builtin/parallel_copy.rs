@@ -4,53 +4,16 @@
 //! parking one value in a free register or a temporary slot. A move from slot to slot goes through
 //! a free register, or borrows one, which waits in a second temporary slot.
 
-use super::Rules;
+use super::copies::{Home, Transfer};
 use super::slots::Slots;
 use crate::code::Edit;
 use crate::target::{Loc, Machine, RegSet};
 
 const NONE: u32 = u32::MAX;
-const PARKING_SLOT: usize = 0;
-const BORROWING_SLOT: usize = 1;
+pub const PARKING_SLOT: usize = 0;
+pub const BORROWING_SLOT: usize = 1;
 /// The temporary slots from this number on are not used here.
 pub const TEMPORARY_SLOTS: usize = 2;
-
-/// Where a variable's value can be had.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Home {
-    At(Loc),
-    Constant(u64),
-}
-
-impl Home {
-    pub fn loc(self) -> Option<Loc> {
-        match self {
-            Self::At(loc) => Some(loc),
-            Self::Constant(_) => None,
-        }
-    }
-
-    #[inline]
-    pub fn loc_or_none(self) -> Loc {
-        self.loc().unwrap_or(Loc::NONE)
-    }
-
-    #[inline]
-    fn load_into(self, to: Loc) -> Edit {
-        match self {
-            Self::At(from) => Edit::Move { to, from },
-            Self::Constant(bits) => Edit::Const { to, bits },
-        }
-    }
-}
-
-/// One part of a parallel copy.
-#[derive(Clone, Copy, Debug)]
-pub struct Transfer {
-    pub to: Loc,
-    pub from: Home,
-    pub class: usize,
-}
 
 #[derive(Clone, Copy)]
 struct Role {
@@ -64,7 +27,6 @@ const IDLE: Role = Role { readers: 0, writer: NONE };
 /// Where moves go, and what they may use.
 pub struct Workshop<'a> {
     pub machine: &'a Machine,
-    pub rules: &'a Rules,
     pub slots: &'a mut Slots,
     pub edits: &'a mut Vec<Edit>,
 }
@@ -76,37 +38,23 @@ pub struct Lowering {
     ready: Vec<u32>,
     /// The registers whose present value is still needed.
     holding: RegSet,
-    /// The registers that the copy has written.
-    written: RegSet,
-    pub cycles: u64,
-}
-
-/// One bit of 64. Registers count up and slots count down, so that they seldom share one.
-#[inline]
-fn fingerprint(loc: Loc) -> u64 {
-    1 << (std::hint::select_unpredictable(loc.reg().is_some(), loc.key(), !(loc.key() / 2 + 32))
-        % 64)
 }
 
 impl Lowering {
     /// `live` holds the registers that are needed after the copy; the result, those needed before.
     /// Transfers to the same location must carry the same value.
-    #[inline]
     pub fn lower(&mut self, transfers: &[Transfer], live: RegSet, shop: &mut Workshop) -> RegSet {
-        let (mut written, mut read, mut needs_care) = (0, 0, false);
-        let (mut destinations, mut sources) = (RegSet::EMPTY, RegSet::EMPTY);
-        for &Transfer { to, from, .. } in transfers {
-            let from = from.loc_or_none();
-            needs_care |= to.min(from).reg().is_none() | (written & fingerprint(to) != 0);
-            (written, read) = (written | fingerprint(to), read | fingerprint(from));
-            (destinations, sources) = (destinations | to, sources | from);
-        }
-        if needs_care | (written & read != 0) | !(destinations - live).is_empty() {
+        // Most copies only load operands, or store one result, and then any order will do.
+        let to: RegSet = transfers.iter().filter_map(|it| it.to.reg()).collect();
+        let from: RegSet = transfers.iter().filter_map(|it| it.from.loc()?.reg()).collect();
+        let only_loads =
+            to.len() == transfers.len() && (to - live).is_empty() && (to & from).is_empty();
+        let only_stores = transfers.len() == 1 && to.is_empty() && !from.is_empty();
+        if !(only_loads || only_stores) {
             return self.untangle(transfers, live, shop);
         }
-        // Most copies only load operands or store results: one move each, in any order.
-        shop.edits.extend(transfers.iter().map(|transfer| transfer.from.load_into(transfer.to)));
-        (live - destinations) | sources
+        shop.edits.extend(transfers.iter().map(|it| it.from.load_into(it.to)));
+        (live - to) | from
     }
 
     fn untangle(&mut self, transfers: &[Transfer], live: RegSet, shop: &mut Workshop) -> RegSet {
@@ -121,11 +69,11 @@ impl Lowering {
             self.transfers.push(transfer);
             bystanders -= to;
             if let Home::At(from) = from {
-                self.role(from).readers = (shop.rules.one_more_reader)(self.role(from).readers);
+                self.role(from).readers += 1;
                 sources |= from;
             }
         }
-        (self.holding, self.written) = (bystanders | sources, RegSet::EMPTY);
+        self.holding = bystanders | sources;
         self.lower_trees(bystanders, shop);
         // A cycle that starts at a register parks its first value without a detour.
         for starts_at_slot in [false, true] {
@@ -171,7 +119,7 @@ impl Lowering {
             self.emit(transfer, shop);
             self.roles[transfer.to.key()].writer = NONE;
             let source = &mut self.roles[from.key()];
-            source.readers = source.readers.wrapping_sub(1);
+            source.readers -= 1;
             if source.readers == 0 {
                 self.holding -= RegSet::from(from) - bystanders;
                 self.ready.extend((source.writer != NONE).then_some(source.writer));
@@ -189,15 +137,11 @@ impl Lowering {
             self.roles[to.key()].writer = NONE;
             next = self.roles[from.key()].writer;
         }
-        self.cycles += 1;
         let before = self.holding;
-        let mut parked = start;
-        if shop.rules.saves_cycle.iter().all(|saves| saves(self.ready.len())) {
-            parked = self
-                .free_register(class, shop)
-                .unwrap_or_else(|| shop.slots.temporary(class, PARKING_SLOT));
-            self.emit(Transfer { to: parked, from: Home::At(start), class }, shop);
-        }
+        let parked = self
+            .free_register(class, shop)
+            .unwrap_or_else(|| shop.slots.temporary(class, PARKING_SLOT));
+        self.emit(Transfer { to: parked, from: Home::At(start), class }, shop);
         for position in 0..self.ready.len() {
             let mut transfer = self.transfers[self.ready[position] as usize];
             if transfer.from == Home::At(start) {
@@ -219,23 +163,17 @@ impl Lowering {
         if to.reg().is_some() || from.loc().and_then(Loc::reg).is_some() {
             shop.edits.push(load(to));
             self.holding |= to;
-            self.written |= to;
         } else if let Some(reg) = self.free_register(class, shop) {
             shop.edits.extend([load(reg), Edit::Move { to, from: reg }]);
         } else {
             let reg = Loc::from(shop.machine.classes()[class].result);
-            let slot = (shop.rules.borrow_slot)(
-                shop.slots.temporary(class, PARKING_SLOT),
-                shop.slots.temporary(class, BORROWING_SLOT),
-            );
+            let slot = shop.slots.temporary(class, BORROWING_SLOT);
             shop.edits.extend([
                 Edit::Move { to: slot, from: reg },
                 load(reg),
                 Edit::Move { to, from: reg },
+                Edit::Move { to: reg, from: slot },
             ]);
-            if (shop.rules.returns_borrowed)(!(self.written & reg).is_empty()) {
-                shop.edits.push(Edit::Move { to: reg, from: slot });
-            }
         }
     }
 }
@@ -255,8 +193,8 @@ mod tests {
         sources: &[Option<usize>],
         live: RegSet,
     ) -> usize {
-        let (rules, mut slots, mut edits) = (Rules::default(), Slots::default(), Vec::new());
-        slots.reset(machine, &rules);
+        let (mut slots, mut edits) = (Slots::default(), Vec::new());
+        slots.reset(machine);
         locs.iter().filter(|loc| loc.is_slot()).for_each(|&loc| assert_eq!(slots.fresh(0), loc));
         let transfer = |(&to, source): (&Loc, &Option<usize>)| {
             Some(Transfer { to, from: Home::At(locs[(*source)?]), class: 0 })
@@ -265,7 +203,7 @@ mod tests {
         let needed = lowering.lower(
             &transfers,
             live,
-            &mut Workshop { machine, rules: &rules, slots: &mut slots, edits: &mut edits },
+            &mut Workshop { machine, slots: &mut slots, edits: &mut edits },
         );
         let matters = |loc: Loc, set: RegSet| loc.reg().is_none_or(|reg| set.contains(reg));
         let mut values: HashMap<Loc, usize> =

@@ -1,9 +1,8 @@
 //! What an algorithm is given, and what it decides.
 
-use super::parallel_copy::{Home, Transfer};
-use super::rules::Rules;
+use super::copies::{Home, Transfer};
 use super::slots::Slots;
-use crate::analysis::{self, Analysis};
+use crate::analysis::Analysis;
 use crate::buffers::refill;
 use crate::ir::{Function, Inst, Var};
 use crate::target::{Loc, Machine, RegSet};
@@ -14,8 +13,6 @@ pub struct Task<'a> {
     pub function: &'a Function,
     pub machine: &'a Machine,
     pub analysis: &'a Analysis,
-    pub analysis_rules: &'a analysis::Rules,
-    pub rules: &'a Rules,
 }
 
 impl Task<'_> {
@@ -49,6 +46,8 @@ pub struct Placement {
     /// For each block, the registers that hold live values at its start.
     pub live_in: Vec<RegSet>,
     pub slots: Slots,
+    /// How often the algorithm had to go over the function.
+    pub rounds: u32,
 }
 
 impl Placement {
@@ -62,7 +61,8 @@ impl Placement {
         refill(&mut self.live_in, function.block_count(), RegSet::EMPTY);
         self.before.clear();
         self.on_edges.clear();
-        self.slots.reset(task.machine, task.rules);
+        self.slots.reset(task.machine);
+        self.rounds = 1;
     }
 
     /// For the algorithms that give a variable one home for its whole life.

@@ -1,6 +1,6 @@
 //! Positions in the layout, and the intervals between them.
 
-use crate::ir::Inst;
+use crate::ir::{Inst, Var};
 
 /// Both ends are included.
 #[derive(Clone, Copy, Debug)]
@@ -17,4 +17,15 @@ pub fn reading(inst: Inst) -> u32 {
 /// The position at which an instruction writes.
 pub fn writing(inst: Inst) -> u32 {
     2 * inst.raw() + 1
+}
+
+/// A variable that lives in a slot.
+pub struct Spill {
+    pub var: Var,
+    /// When the slot must be its own.
+    pub span: Interval,
+    /// Where the scan was when it ran out of registers.
+    pub position: u32,
+    /// The variable that it is a copy of, whose slot would save a move.
+    pub source: Option<Var>,
 }

@@ -1,6 +1,5 @@
 //! Hands out the slots of one function's frame.
 
-use super::Rules;
 use super::position::Interval;
 use super::vacancies::Vacancies;
 use crate::target::{Loc, Machine};
@@ -10,23 +9,18 @@ use std::collections::BinaryHeap;
 #[derive(Default)]
 pub struct Slots {
     used: usize,
-    cells_of_class: Vec<u8>,
-    vacancies: Vacancies,
+    pub cells_of_class: Vec<u8>,
+    pub vacancies: Vacancies,
     /// For each class, slots that hold a value only briefly.
-    temporaries: Vec<Vec<Loc>>,
+    pub temporaries: Vec<Vec<Loc>>,
 }
 
 impl Slots {
-    pub fn forget(&mut self) {
-        self.vacancies.clear();
-    }
-
-    pub fn reset(&mut self, machine: &Machine, rules: &Rules) {
+    pub fn reset(&mut self, machine: &Machine) {
         self.used = 0;
         self.cells_of_class.clear();
-        self.cells_of_class
-            .extend(machine.classes().iter().map(|class| (rules.cells)(class.slot_cells)));
-        (rules.next_function)(&mut self.vacancies);
+        self.cells_of_class.extend(machine.classes().iter().map(|class| class.slot_cells));
+        self.vacancies.clear();
         self.vacancies.queues.resize_with(machine.classes().len(), BinaryHeap::new);
         self.temporaries.resize_with(machine.classes().len(), Vec::new);
         self.temporaries.iter_mut().for_each(Vec::clear);

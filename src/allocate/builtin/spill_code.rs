@@ -6,7 +6,7 @@
 use super::placement::{Placement, Task};
 use crate::analysis::{Interference, LiveSet};
 use crate::buffers::{Lists, refill};
-use crate::ir::{Constraint, Inst, Op, Var};
+use crate::ir::{Constraint, Inst, Op, Operand, Var};
 
 /// The node of a spilled variable.
 pub const NO_NODE: u32 = u32::MAX;
@@ -38,15 +38,12 @@ impl SpillCode {
     /// Numbers the variables that are kept.
     pub fn keep(&mut self, is_kept: &[bool]) {
         self.node_of.clear();
-        self.vars.resize(is_kept.len(), Var::default());
-        let mut count = 0;
-        self.node_of.extend(is_kept.iter().enumerate().map(|(var, &is_kept)| {
-            self.vars[count] = Var::new(var);
-            count += usize::from(is_kept);
-            if is_kept { count as u32 - 1 } else { NO_NODE }
-        }));
-        self.vars.truncate(count);
-        self.first_temporary = count;
+        self.vars.clear();
+        for (var, &is_kept) in is_kept.iter().enumerate() {
+            self.node_of.push(if is_kept { self.vars.len() as u32 } else { NO_NODE });
+            self.vars.extend(is_kept.then_some(Var::new(var)));
+        }
+        self.first_temporary = self.vars.len();
         self.temporaries.clear();
     }
 
@@ -64,7 +61,7 @@ impl SpillCode {
             let others = original.neighbours[var.index()]
                 .iter()
                 .map(|&other| (node, self.node_of[other as usize]));
-            crate::buffers::extend_where(&mut self.edges, others, |edge| edge.1 != NO_NODE);
+            self.edges.extend(others.filter(|edge| edge.1 != NO_NODE));
         }
         refill(&mut self.latest, function.var_count(), NO_NODE);
         for &block in &analysis.cfg.postorder {
@@ -84,7 +81,6 @@ impl SpillCode {
     }
 
     /// Makes the defs, or the uses, live, and gives the spilled ones their temporaries.
-    #[inline(always)]
     fn visit(
         &mut self,
         Task { function, .. }: Task,
@@ -94,15 +90,15 @@ impl SpillCode {
         are_defs: bool,
     ) {
         let ids = if are_defs { function.def_ids(inst) } else { function.use_ids(inst) };
-        let needs_temporary = |it: &crate::ir::Operand| {
-            !spills.is_kept[it.var.index()] & matches!(it.constraint, Constraint::Register)
+        let needs_temporary = |it: &Operand| {
+            !spills.is_kept[it.var.index()] && matches!(it.constraint, Constraint::Register)
         };
         let mut needs_any = false;
         for operand in &function.operands[ids.clone()] {
             self.live.insert_if(operand.var, spills.is_kept[operand.var.index()]);
             needs_any |= needs_temporary(operand);
         }
-        if !(needs_any & is_open) {
+        if !(needs_any && is_open) {
             return;
         }
         let first_new = self.vars.len() as u32;

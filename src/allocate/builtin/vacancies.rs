@@ -5,7 +5,7 @@ use std::cmp::Reverse;
 use std::collections::BinaryHeap;
 
 /// When each slot that belongs to an interval comes free.
-#[derive(Default)]
+#[derive(Clone, Default)]
 pub struct Vacancies {
     /// For each class, earliest first. An entry is stale if `busy_until` disagrees with it.
     pub queues: Vec<BinaryHeap<Reverse<(u32, Loc)>>>,

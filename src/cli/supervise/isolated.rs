@@ -4,18 +4,9 @@ use super::{JUDGE, STARTUP, failure_of, hear, hear_parent, spawn, tell_parent};
 use crate::adapter::protocol::to_line;
 use crate::adapter::{Child, Pace, Question};
 use crate::cli::status::{Outcome, Status};
-use crate::fixture;
 use crate::harness::{Case, Exercised, Harness, Rig, Verdict};
 use serde::{Deserialize, Serialize};
 use std::time::Duration;
-
-#[derive(Serialize, Deserialize)]
-struct Request {
-    fixture: String,
-    fuel: u64,
-    is_supported: bool,
-    is_hurried: bool,
-}
 
 #[derive(Default, Serialize, Deserialize)]
 struct Details {
@@ -26,18 +17,8 @@ struct Details {
 /// The role `judge`. Only subjects can hang, so it says when they start and when they are done.
 pub fn serve_as_judge(mut harness: Harness) -> Outcome {
     tell_parent(&());
-    while let Some(Request { fixture, fuel, is_supported, is_hurried }) = hear_parent()? {
-        let parsed = fixture::parse(&fixture, None);
-        let case = parsed.map(|document| Case { fuel, is_supported, is_hurried, ..document.case });
-        let case = match case {
-            Ok(case) => case,
-            Err(error) => {
-                tell_parent(&Err::<(), _>(format!("a case does not parse: {}", error.message)));
-                continue;
-            }
-        };
-        let has_own_clock = super::watchdog::keeps_own_time(&harness.subjects, &case);
-        tell_parent(&Ok::<_, ()>(has_own_clock));
+    while let Some(case) = hear_parent::<Case>()? {
+        tell_parent(&super::watchdog::keeps_own_time(&harness.subjects, &case));
         let mut is_told = false;
         let verdict = harness.judge_in_steps(&case, || {
             tell_parent(&());
@@ -65,17 +46,15 @@ impl Isolated {
     }
 
     fn ask(&mut self, case: &Case) -> Result<Verdict, Verdict> {
-        let Case { fuel, is_supported, is_hurried, .. } = *case;
         let question = Question {
             instructions: case.program.size(),
-            is_hurried,
+            is_hurried: case.is_hurried,
             is_first: self.child.is_none(),
         };
         let mut child = self.child.take().map_or_else(start, Ok).map_err(Verdict::Unavailable)?;
-        let fixture = fixture::print(case, None, None);
-        child.send(to_line(&Request { fixture, fuel, is_supported, is_hurried }));
-        let started: Result<bool, String> = hear(&mut child, Duration::MAX).map_err(failure_of)?;
-        let compiled = match started.map_err(Verdict::Bug)? {
+        child.send(to_line(case));
+        let keeps_own_time = hear(&mut child, Duration::MAX).map_err(failure_of)?;
+        let compiled = match keeps_own_time {
             true => hear::<()>(&mut child, super::watchdog::longest_wait(case, self.pace.timeout)),
             false => self.pace.wait(question, |patience| hear(&mut child, patience)),
         };

@@ -22,7 +22,7 @@ const GRACE: Duration = Duration::from_secs(2);
 const CATCHING_UP: Duration = Duration::from_secs(3);
 
 #[derive(Serialize, Deserialize)]
-enum Report {
+enum News {
     Progress(soak::Outcome),
     /// A case that has just failed in a new way. Its place in the outcome may take a while.
     Sighting(Group),
@@ -59,7 +59,7 @@ impl<J: Rig> Rig for Lookout<J> {
         {
             self.seen.push((case.allocator.clone(), failure.cause));
             let failing = Failing { case: with_explicit_points(case), failure: failure.clone() };
-            tell_parent(&Report::Sighting(Group::of(&failing, None, &mut self.rig)));
+            tell_parent(&News::Sighting(Group::of(&failing, None, &mut self.rig)));
         }
         verdict
     }
@@ -97,7 +97,7 @@ pub fn serve_as_pool(session: &Session, soak: &Soak, briefing: Briefing) -> Outc
     let watching = watchdog.clone();
     std::thread::spawn(move || {
         watching.wait_for_a_hang();
-        tell_parent(&Report::Hung);
+        tell_parent(&News::Hung);
     });
     let rig = || -> Box<dyn Rig> {
         let (timeout, seen) = (session.timeout, Vec::new());
@@ -108,10 +108,10 @@ pub fn serve_as_pool(session: &Session, soak: &Soak, briefing: Briefing) -> Outc
     };
     let hooks = Hooks {
         rig: &rig,
-        progress: &|outcome| tell_parent(&Report::Progress(outcome.clone())),
+        progress: &|outcome| tell_parent(&News::Progress(outcome.clone())),
         interrupt: &INTERRUPT,
     };
-    tell_parent(&Report::Finished(Soak { time, pending, ..soak.clone() }.run(outcome, &hooks)));
+    tell_parent(&News::Finished(Soak { time, pending, ..soak.clone() }.run(outcome, &hooks)));
     Ok(Status::Clean)
 }
 
@@ -166,17 +166,17 @@ impl Supervisor<'_> {
                 _ => {}
             }
             match hear(&mut child, TICK) {
-                Ok(Report::Finished(finished)) => {
+                Ok(News::Finished(finished)) => {
                     self.outcome = finished?;
                     child.dismiss();
                     return Ok(None);
                 }
-                Ok(Report::Progress(so_far)) => {
+                Ok(News::Progress(so_far)) => {
                     self.outcome = so_far;
                     (self.progress)(&self.outcome);
                 }
-                Ok(Report::Sighting(group)) => self.sightings.push(group),
-                Ok(Report::Hung) => break Silence::TimedOut,
+                Ok(News::Sighting(group)) => self.sightings.push(group),
+                Ok(News::Hung) => break Silence::TimedOut,
                 Err(Silence::TimedOut) => {}
                 Err(ended) => break ended,
             }

@@ -12,22 +12,13 @@ use crate::cli::status::{Outcome, Status};
 use crate::code::Edit;
 use crate::features::Features;
 use crate::harness::guard;
-use crate::ir::{Draft, Inst, Var};
+use crate::ir::{Draft, Function, Inst};
 use crate::split::Splitter;
-use crate::target::{Loc, Machine, MachineFile};
+use crate::target::{Loc, Machine};
+use serde::Serialize;
 use serde::de::DeserializeOwned;
-use serde::{Deserialize, Serialize};
 use std::sync::Arc;
 use std::time::Duration;
-
-/// An [`Input`], with nothing lost. The lists are keyed by block, and by edge.
-#[derive(Serialize, Deserialize)]
-struct Task {
-    function: Draft,
-    machine: MachineFile,
-    parameters: Vec<(u32, Var)>,
-    arguments: Vec<(u32, Var)>,
-}
 
 /// An [`Allocation`] as the allocator left it.
 type Allocated = Result<(Vec<(Inst, usize, Loc)>, Vec<(Gap, Edit)>), AllocError>;
@@ -82,16 +73,17 @@ impl Remote {
     }
 
     /// The case has been judged elsewhere already, so this is generous.
-    fn patience_for(&self, function: &Draft) -> Duration {
-        startup_patience(full_time(self.timeout, function.insts().count()))
+    fn patience_for(&self, function: &Function) -> Duration {
+        startup_patience(full_time(self.timeout, function.inst_count()))
     }
 }
 
 impl Splitter for Remote {
     /// A splitter has no other way to fail than to panic, and the harness catches that.
-    fn split(&mut self, function: &mut Draft) {
-        let split = self.ask(function, self.patience_for(function));
-        *function = split.unwrap_or_else(|error| panic!("{error}"));
+    fn split(&mut self, draft: &mut Draft) {
+        let function = draft.to_function();
+        let split: Result<Function, _> = self.ask(&function, self.patience_for(&function));
+        *draft = Draft::from(&split.unwrap_or_else(|error| panic!("{error}")));
     }
 }
 
@@ -102,18 +94,11 @@ struct RemoteAllocator {
 
 impl Allocator for RemoteAllocator {
     fn allocate(&mut self, input: Input, output: &mut Allocation) -> Result<(), AllocError> {
-        let keyed = |lists: &crate::buffers::Lists<Var>, keys| {
-            (0..keys)
-                .flat_map(|key| lists.get(key).iter().map(move |&var| (key as u32, var)))
-                .collect()
-        };
-        let task = Task {
-            function: input.function.into(),
-            machine: input.machine.to_file(),
-            parameters: keyed(&input.ssa.parameters, input.function.block_count()),
-            arguments: keyed(&input.ssa.arguments, input.function.targets.len()),
-        };
-        let answer = self.remote.ask::<Allocated>(&task, self.remote.patience_for(&task.function));
+        let Input { function, machine, ssa, .. } = input;
+        let reshaped =
+            Reshaped { function: function.clone(), ssa: ssa.cloned().unwrap_or_default() };
+        let patience = self.remote.patience_for(function);
+        let answer = self.remote.ask::<Allocated>(&(reshaped, machine), patience);
         (output.placed, output.edits) = answer.map_err(AllocError::Died)??;
         Ok(())
     }
@@ -141,7 +126,7 @@ pub fn serve_as_subject(session: &Session) -> Outcome {
     let (mut allocator, mut splitter) = (None, None);
     match hear_parent::<Option<String>>()?.flatten() {
         Some(name) => reply(|| {
-            let subject = session.subjects.find(&name)?.ok_or("it is built in")?;
+            let subject = session.subjects.find(&name)?;
             let made = allocator.insert((subject.make)()?);
             Ok((made.features(), made.form()))
         }),
@@ -153,26 +138,22 @@ pub fn serve_as_subject(session: &Session) -> Outcome {
     while let Some(allocator) = &mut allocator
         && let Some(task) = hear_parent()?
     {
-        reply(|| allocate(&mut **allocator, task));
+        reply(|| Ok(allocate(&mut **allocator, task)));
     }
     while let Some(splitter) = &mut splitter
-        && let Some(mut function) = hear_parent::<Draft>()?
+        && let Some(function) = hear_parent::<Function>()?
     {
         reply(|| {
-            splitter.split(&mut function);
-            Ok(function)
+            let mut draft = Draft::from(&function);
+            splitter.split(&mut draft);
+            Ok(draft.to_function())
         });
     }
     Ok(Status::Clean)
 }
 
-fn allocate(allocator: &mut dyn Allocator, task: Task) -> Result<Allocated, String> {
-    let machine = Machine::from_file(&task.machine).map_err(|error| error.message)?;
-    let (mut reshaped, mut output) = (Reshaped::default(), Allocation::default());
-    let Reshaped { function, ssa } = &mut reshaped;
-    task.function.write_to(function);
-    ssa.parameters.group(function.block_count(), &task.parameters);
-    ssa.arguments.group(function.targets.len(), &task.arguments);
-    let allocated = allocator.allocate(reshaped.input(&machine), &mut output);
-    Ok(allocated.map(|()| (output.placed, output.edits)))
+fn allocate(allocator: &mut dyn Allocator, (reshaped, machine): (Reshaped, Machine)) -> Allocated {
+    let mut output = Allocation::default();
+    allocator.allocate(reshaped.input(&machine), &mut output)?;
+    Ok((output.placed, output.edits))
 }

@@ -1,7 +1,7 @@
 //! Notices a worker of the pool that a subject keeps for too long.
 
 use crate::adapter::exec::startup_patience;
-use crate::adapter::{Stopwatch, Subjects, full_time};
+use crate::adapter::{Nature, Stopwatch, Subjects, full_time};
 use crate::harness::{Case, Exercised, Harness, Rig, Verdict};
 use std::sync::atomic::{AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, PoisonError};
@@ -12,7 +12,7 @@ const IDLE: u64 = u64::MAX;
 
 /// Whether the case's allocator is in a process of its own, and gives up on that by itself.
 pub fn keeps_own_time(subjects: &Subjects, case: &Case) -> bool {
-    subjects.find(&case.allocator).is_ok_and(|found| found.is_some_and(|it| it.is_separate))
+    subjects.find(&case.allocator).is_ok_and(|found| found.nature == Nature::Separate)
 }
 
 /// The limit for a case whose allocator keeps its own time. Only a splitter can run into it.

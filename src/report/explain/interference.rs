@@ -3,7 +3,7 @@
 use super::Renaming;
 use super::parts::{ALLOWANCE, Parts};
 use super::phrase::Word;
-use crate::analysis::{Interference, LiveSet, Rules, Scope};
+use crate::analysis::{Interference, LiveSet, Scope};
 use serde::{Serialize, Serializer};
 
 pub struct Graph<'a> {
@@ -29,7 +29,7 @@ impl<'a> Graph<'a> {
             crowd: usize::MAX,
         };
         let mut interference = Interference::default();
-        interference.build(split, split_analysis, scope, &Rules::default());
+        interference.build(split, split_analysis, scope);
         let sorted = |node| {
             let mut neighbours = interference.neighbours[node as usize].to_vec();
             neighbours.sort_unstable();

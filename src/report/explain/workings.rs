@@ -1,7 +1,8 @@
 //! What the pipeline and the judges made of one case.
 
 use super::observed::Observed;
-use crate::allocate::builtin::Algorithm;
+use crate::allocate::builtin::{Algorithm, BuiltIn};
+use crate::allocate::{Allocation, Allocator, Input};
 use crate::analysis::Analysis;
 use crate::buffers::Recycled;
 use crate::code::{Code, Cost};
@@ -102,16 +103,16 @@ impl Workings {
     }
 }
 
-/// The allocator remembers only its last function, so each is allocated once more.
-fn coalesced(case: &Case, harness: &mut Harness) -> Option<Vec<Vec<Vec<Var>>>> {
+/// An allocation does not say what was merged, so each function is allocated once more.
+fn coalesced(case: &Case, harness: &Harness) -> Option<Vec<Vec<Vec<Var>>>> {
     let algorithm = Algorithm::named(&case.allocator).filter(|&it| it == Algorithm::Graph)?;
-    let pipeline = &mut harness.pipeline;
-    let sets = case.program.functions().map(|(func, _)| {
-        pipeline
-            .allocating
-            .allocate_built_in(case, func, &pipeline.splitting.stages[func.index()], algorithm)
-            .ok()?;
-        Some(pipeline.allocating.built_in.coalesced())
+    let mut graph = BuiltIn::new(algorithm, case.faults.of_allocator(algorithm));
+    let stages = case.program.functions.iter().zip(harness.pipeline.splitting.stages.iter());
+    let sets = stages.map(|(source, stage)| {
+        let (function, mut allocation) = (stage.result(source).0, Allocation::default());
+        allocation.reset(function);
+        graph.allocate(Input::new(function, &case.machine), &mut allocation).ok()?;
+        Some(graph.coalesced())
     });
     sets.collect()
 }

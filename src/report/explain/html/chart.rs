@@ -26,9 +26,9 @@ struct Bar {
 
 fn bars(occupancy: &Occupancy) -> BTreeMap<Loc, Vec<Bar>> {
     let mut columns: BTreeMap<Loc, Vec<Bar>> = BTreeMap::new();
-    for (half, needs) in occupancy.halves.iter().enumerate() {
-        for together in needs.chunk_by(|a, b| a.0 == b.0) {
-            let vars: Vec<Var> = together.iter().map(|need| need.1).collect();
+    for (half, goals) in occupancy.halves.iter().enumerate() {
+        for together in goals.chunk_by(|a, b| a.0 == b.0) {
+            let vars: Vec<Var> = together.iter().map(|goal| goal.1).collect();
             let column = columns.entry(together[0].0).or_default();
             match column.last_mut() {
                 Some(bar) if bar.end == half && bar.vars == vars => bar.end += 1,

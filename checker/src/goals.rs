@@ -1,20 +1,20 @@
 //! Compares the value that is found with the one that is expected. The first row that fits decides.
 //!
-//! | Found | Expected | The need is |
+//! | Found | Expected | The goal is |
 //! |---|---|---|
 //! | anything | the same, or undefined | met |
 //! | anything | a result of an opaque instruction | broken, since nothing older can be it |
-//! | a term | a term | the needs of their parts if they are alike, and otherwise broken |
+//! | a term | a term | the goals of their parts if they are alike, and otherwise broken |
 //! | what a cell held at the region's start | anything | open |
 //! | anything | what a cell held at the region's start | open, since that may be undefined |
 //! | anything | anything | broken |
 //!
-//! An open need passes to every way into its region. At the function's entry there is none: it is
+//! An open goal passes to every way into its region. At the function's entry there is none: it is
 //! met if a variable is expected, which is undefined there, or if both are one register or slot.
 //!
-//! A term can grow without end as its need goes round a loop. If the expected one gets too deep,
-//! the need is given up. If the found one does, it is taken to be lost. That asks for more than the
-//! need did, and is still met where the variable is undefined.
+//! A term can grow without end as its goal goes round a loop. If the expected one gets too deep,
+//! the goal is given up. If the found one does, it is taken to be lost. That asks for more than the
+//! goal did, and is still met where the variable is undefined.
 
 use crate::answer::Limit;
 use crate::graph::ENTRY;
@@ -24,17 +24,17 @@ use crate::table::Table;
 use crate::walk::Point;
 use alloc::vec::Vec;
 
-/// The deepest term of an open need.
+/// The deepest term of an open goal.
 pub const DEPTH: u32 = 256;
 
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
-pub struct Need {
+pub struct Goal {
     pub region: u32,
     pub found: Value,
     pub expected: Value,
 }
 
-impl Need {
+impl Goal {
     /// Otherwise it is open, if it is known.
     #[inline]
     pub fn is_taken_apart(self) -> bool {
@@ -42,7 +42,7 @@ impl Need {
     }
 }
 
-/// Why there is a need: who asks, and the last turn on the way there.
+/// Why there is a goal: who asks, and the last turn on the way there.
 #[derive(Clone, Copy)]
 pub struct Reason {
     pub turn: u32,
@@ -53,8 +53,8 @@ pub struct Reason {
 pub enum Asker {
     /// One lane of an operand of the instruction at this point.
     Use { at: Point, operand: u32, lane: u16 },
-    /// The need with this number, of a region that comes next.
-    Need(u32),
+    /// The goal with this number, of a region that comes next.
+    Goal(u32),
 }
 
 pub enum Unmet {
@@ -63,19 +63,19 @@ pub enum Unmet {
 }
 
 #[derive(Default)]
-pub struct Needs {
-    /// The open needs, and the pairs of terms that have been taken apart.
-    pub known: Table<Need>,
+pub struct Goals {
+    /// The open goals, and the pairs of terms that have been taken apart.
+    pub known: Table<Goal>,
     /// For each of those, the first.
     pub reasons: Vec<Reason>,
-    /// A found term was taken to be lost, so that a broken need may not be a wrong value.
+    /// A found term was taken to be lost, so that a broken goal may not be a wrong value.
     pub asks_too_much: bool,
-    /// A need was too deep to follow. The others still are, since one of them may break.
+    /// A goal was too deep to follow. The others still are, since one of them may break.
     pub given_up: Option<Limit>,
     parts: Vec<(Value, Value)>,
 }
 
-impl Needs {
+impl Goals {
     pub fn clear(&mut self) {
         self.known.clear();
         self.reasons.clear();
@@ -88,19 +88,19 @@ impl Needs {
         &mut self,
         job: &Job,
         state: &mut State,
-        need: Need,
+        goal: Goal,
         reason: Reason,
     ) -> Result<(), Unmet> {
-        if need.found == need.expected {
+        if goal.found == goal.expected {
             return Ok(());
         }
-        match (need.found.shape(), need.expected.shape()) {
+        match (goal.found.shape(), goal.expected.shape()) {
             // By far the most usual of the other cases.
-            (Shape::Start(_), Shape::Start(_)) if need.region != ENTRY => {
-                self.note(need, reason);
+            (Shape::Start(_), Shape::Start(_)) if goal.region != ENTRY => {
+                self.note(goal, reason);
                 Ok(())
             }
-            _ => self.take_apart(job, state, need, reason),
+            _ => self.take_apart(job, state, goal, reason),
         }
     }
 
@@ -108,7 +108,7 @@ impl Needs {
         &mut self,
         job: &Job,
         state: &mut State,
-        Need { region, found, expected }: Need,
+        Goal { region, found, expected }: Goal,
         reason: Reason,
     ) -> Result<(), Unmet> {
         self.parts.clear();
@@ -116,19 +116,19 @@ impl Needs {
         while let Some((found, expected)) = self.parts.pop() {
             state.steps += LOOKUP_STEPS;
             state.afford(job.limits, self.reasons.len()).map_err(Unmet::Limit)?;
-            let need = Need { region, found, expected };
+            let goal = Goal { region, found, expected };
             let may_hold = match (found.shape(), expected.shape()) {
                 _ if found == expected || expected == Value::UNDEFINED => true,
                 (_, shape) if shape == Shape::Result || expected == Value::UNBORN => false,
                 (Shape::Term(found), Shape::Term(expected)) => {
-                    !self.note(need, reason)
+                    !self.note(goal, reason)
                         || self.add_parts(state.term(found), state.term(expected))
                 }
                 (_, Shape::Start(cell)) if region == ENTRY => {
                     job.is_variable(cell) || found.shape() == Shape::Start(job.cells + cell)
                 }
                 (Shape::Start(_), _) | (_, Shape::Start(_)) if region != ENTRY => {
-                    self.keep_open(state, need, reason);
+                    self.keep_open(state, goal, reason);
                     true
                 }
                 _ => false,
@@ -155,21 +155,21 @@ impl Needs {
         }
     }
 
-    fn keep_open(&mut self, state: &State, need: Need, reason: Reason) {
-        if state.depth(need.expected) > DEPTH {
+    fn keep_open(&mut self, state: &State, goal: Goal, reason: Reason) {
+        if state.depth(goal.expected) > DEPTH {
             self.given_up = Some(Limit::Depth(DEPTH));
-        } else if state.depth(need.found) > DEPTH {
+        } else if state.depth(goal.found) > DEPTH {
             self.asks_too_much = true;
-            self.note(Need { found: Value::LOST, ..need }, reason);
+            self.note(Goal { found: Value::LOST, ..goal }, reason);
         } else {
-            self.note(need, reason);
+            self.note(goal, reason);
         }
     }
 
-    /// Tells whether the need is new.
+    /// Tells whether the goal is new.
     #[inline(always)]
-    fn note(&mut self, need: Need, reason: Reason) -> bool {
-        let (_, is_new) = self.known.insert(need);
+    fn note(&mut self, goal: Goal, reason: Reason) -> bool {
+        let (_, is_new) = self.known.insert(goal);
         if is_new {
             self.reasons.push(reason);
         }

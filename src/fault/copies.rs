@@ -1,0 +1,57 @@
+//! Faults that move a parallel copy, or do in a row what has to be done at once.
+
+use crate::allocate::Gap;
+use crate::allocate::builtin::{ParallelCopy, Purpose, Task, Transfer};
+use rustc_hash::{FxHashMap, FxHashSet};
+
+/// The transfers that `is_late` picks run after all the others.
+fn in_two_steps(copy: ParallelCopy, is_late: impl FnMut(&Transfer) -> bool) -> Vec<ParallelCopy> {
+    let (late, early) = copy.transfers.into_iter().partition(is_late);
+    [early, late].map(|transfers| ParallelCopy { transfers, ..copy }).into()
+}
+
+pub fn hoist_only_edge(Task { function, .. }: Task, mut copy: ParallelCopy) -> Vec<ParallelCopy> {
+    if let (Purpose::Edge, Gap::Edge(block, _)) = (copy.purpose, copy.gap)
+        && function.successors(block).len() == 1
+    {
+        copy.gap = Gap::Before(function.terminator(block));
+    }
+    vec![copy]
+}
+
+/// In each cycle of at least this many moves, the last reads what the first has overwritten.
+pub fn open_cycles(copy: ParallelCopy, shortest: usize) -> Vec<ParallelCopy> {
+    let pairs = copy.transfers.iter().filter_map(|it| Some((it.to, it.from.loc()?)));
+    let mut sources: FxHashMap<_, _> = pairs.collect();
+    let mut starts = Vec::from_iter(copy.transfers.iter().map(|it| it.to));
+    starts.sort_by_key(|start| start.is_slot());
+    let mut closing = FxHashSet::default();
+    for mut at in starts {
+        let mut chain = Vec::new();
+        while let Some(from) = sources.remove(&at) {
+            chain.push(std::mem::replace(&mut at, from));
+        }
+        let cycle = &chain[chain.iter().position(|&it| it == at).unwrap_or(chain.len())..];
+        closing.extend(cycle.last().copied().filter(|_| cycle.len() >= shortest));
+    }
+    in_two_steps(copy, |it| closing.contains(&it.to))
+}
+
+pub fn delay_further_readers(_: Task, copy: ParallelCopy) -> Vec<ParallelCopy> {
+    let written: FxHashSet<_> = copy.transfers.iter().map(|it| it.to).collect();
+    let mut first_readers = FxHashMap::default();
+    in_two_steps(copy, |it| {
+        let source = it.from.loc().filter(|from| written.contains(from));
+        source.is_some_and(|from| *first_readers.entry(from).or_insert(it.to) != it.to)
+    })
+}
+
+pub fn pass_arguments_in_order(task: Task, copy: ParallelCopy) -> Vec<ParallelCopy> {
+    match copy.purpose {
+        Purpose::Operands(inst) if task.function.op(inst).callee().is_some() => {
+            let alone = |&transfer| ParallelCopy { transfers: vec![transfer], ..copy };
+            copy.transfers.iter().map(alone).collect()
+        }
+        _ => vec![copy],
+    }
+}
