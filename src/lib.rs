@@ -57,3 +57,5 @@ pub use generate::Recipe;
 pub use harness::Kind;
 pub use split::Splitter;
 pub use suite::{Finding, Report, Suite, Tested, Tester, fuzz};
+#[cfg(feature = "regalloc2")]
+pub use {adapter::regalloc2::Inexpressible, fixture::regalloc2::regalloc2_fixture};

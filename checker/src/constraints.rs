@@ -14,15 +14,24 @@ pub struct Constraints {
 }
 
 impl Constraints {
-    /// Judges a statement by its own details, and by those of the one that it is matched with.
+    /// Judges a statement by what it says itself, and what the one that it is matched with says.
     #[inline]
-    pub fn check(&mut self, job: &Job, view: View, inherited: &[Detail]) -> Result<(), Fault> {
+    pub fn check(&mut self, job: &Job, view: View, matched: Option<View>) -> Result<(), Fault> {
         if job.has_stray_slots {
             check_slots(job, view)?;
         }
+        let (other, inherited) =
+            (matched.unwrap_or(view), matched.map_or(&[][..], |it| it.details));
+        let mut results = 0;
+        for ((own, other), operand) in view.operands.iter().zip(other.operands).zip(0..) {
+            let permits = |list| job.machine.permits(list, own.location);
+            if !(permits(own.within) && permits(other.within)) {
+                return Err(Fault::Misplaced { operand, location: own.location });
+            }
+            results += usize::from(own.role.is_written());
+        }
         let writes_more = check_lists(job, view.operands, view.details)?
             | check_lists(job, view.operands, inherited)?;
-        let results = view.operands.iter().filter(|operand| operand.role.is_written()).count();
         if results + usize::from(writes_more) > 1 {
             self.check_results(job, view, inherited)?;
         }
@@ -80,7 +89,7 @@ fn check_slots(job: &Job, view: View) -> Result<(), Fault> {
 }
 
 /// Also tells whether any of the details writes cells.
-#[inline]
+#[inline(always)]
 fn check_lists(job: &Job, operands: &[Operand], details: &[Detail]) -> Result<bool, Fault> {
     let location = |operand: u32| operands[operand as usize].location;
     let mut writes = false;

@@ -1,5 +1,6 @@
 //! One side of a proof: a function before allocation, or after it.
 
+use crate::defect::Defect;
 use crate::location::Location;
 use crate::machine::Choices;
 use alloc::vec::Vec;
@@ -31,6 +32,8 @@ pub(crate) struct Statement {
     pub number: u32,
     pub immediate: u64,
     pub tag: u32,
+    /// For a jump: its block holds no opaque instruction.
+    pub is_idle: bool,
     first_operand: u32,
     first_detail: u32,
 }
@@ -56,6 +59,8 @@ impl Role {
 pub(crate) struct Operand {
     pub location: Location,
     pub role: Role,
+    /// Its first list of permitted locations. Any further one is a `Detail`.
+    pub within: Choices,
 }
 
 /// All that a statement has beside its operands, which these refer to by number.
@@ -93,7 +98,7 @@ impl Detail {
 /// A function before or after allocation, as a list of statements.
 ///
 /// Each block begins with [`block`](Self::block) and ends with [`jump`](Self::jump) or
-/// [`stop`](Self::stop). The first is the entry. Nothing is checked while it is built: a mistake
+/// [`stop`](Self::stop). The first is the entry. Building never fails: a mistake
 /// makes the answer [malformed](crate::Unsupported::Malformed).
 #[derive(Clone, Debug, Default)]
 pub struct Function {
@@ -101,6 +106,13 @@ pub struct Function {
     pub(crate) all_operands: Vec<Operand>,
     pub(crate) all_details: Vec<Detail>,
     pub(crate) frame: u32,
+    /// The positions of the statements that begin, leave or end a block.
+    pub(crate) links: Vec<u32>,
+    /// The first mistake that shows without the machine, and the position of its statement.
+    pub(crate) defect: Option<(u32, Defect)>,
+    /// The first statement that has a constraint and is not opaque.
+    pub(crate) loose_constraint: Option<u32>,
+    last_opaque: Option<u32>,
 }
 
 impl Function {
@@ -114,7 +126,8 @@ impl Function {
         self.statements.clear();
         self.all_operands.clear();
         self.all_details.clear();
-        self.frame = 0;
+        self.links.clear();
+        (self.frame, self.defect, self.loose_constraint, self.last_opaque) = Default::default();
     }
 
     /// Makes room for that many more statements and operands.
@@ -182,16 +195,41 @@ impl Function {
 
     #[inline]
     fn add(&mut self, kind: Kind, number: u32) -> Builder<'_> {
-        let first_operand = self.all_operands.len() as u32;
+        let (at, first_operand) = (self.statements.len() as u32, self.all_operands.len() as u32);
+        let previous = self.statements.last().map_or(Kind::Stop, |last| last.kind);
+        if matches!(previous, Kind::Jump | Kind::Stop) != (kind == Kind::Block) {
+            self.defect.get_or_insert((at, Defect::Layout));
+        }
+        if kind == Kind::Edge && !matches!(previous, Kind::Opaque | Kind::Edge) {
+            self.defect.get_or_insert((at, Defect::StrayEdge));
+        }
+        match kind {
+            Kind::Opaque => self.last_opaque = Some(at),
+            Kind::Pure | Kind::Copy => {}
+            Kind::Block | Kind::Edge | Kind::Jump | Kind::Stop => self.links.push(at),
+        }
+        if kind == Kind::Block {
+            self.last_opaque = None;
+        }
         self.statements.push(Statement {
             kind,
             number,
             immediate: 0,
-            tag: self.statements.len() as u32,
+            tag: at,
+            is_idle: kind == Kind::Jump && self.last_opaque.is_none(),
             first_operand,
             first_detail: self.all_details.len() as u32,
         });
-        Builder { function: self, first_operand }
+        Builder { function: self, kind, at, first_operand }
+    }
+
+    /// The position of the statement that has this one of all operands, or of all details.
+    pub(crate) fn owner_of_operand(&self, index: usize) -> u32 {
+        self.statements.partition_point(|it| it.first_operand as usize <= index) as u32 - 1
+    }
+
+    pub(crate) fn owner_of_detail(&self, index: usize) -> u32 {
+        self.statements.partition_point(|it| it.first_detail as usize <= index) as u32 - 1
     }
 
     #[inline]
@@ -243,10 +281,12 @@ pub(crate) struct View<'a> {
 /// and of two results that overlap the later wins. Anything will do in place of an undefined lane,
 /// also as the input of a pure instruction.
 ///
-/// Constraints are about the locations after
-/// allocation. They may be put on any instruction of that side, or on an opaque one of the other.
+/// Constraints are about the locations after allocation. They may be put on any instruction of that
+/// side, or on an opaque one of the other.
 pub struct Builder<'a> {
     function: &'a mut Function,
+    kind: Kind,
+    at: u32,
     first_operand: u32,
 }
 
@@ -278,6 +318,7 @@ impl Builder<'_> {
     /// Adds a move to a copy, an edge or a jump: two operands of one width, `to` and then `from`.
     #[inline]
     pub fn moves(&mut self, to: Location, from: Location) -> &mut Self {
+        self.require(to.lanes == from.lanes, Defect::Widths);
         self.operand(to, Role::Target).operand(from, Role::Source)
     }
 
@@ -311,12 +352,18 @@ impl Builder<'_> {
     /// The operand added last must be in one of these locations.
     #[inline]
     pub fn within(&mut self, choices: Choices) -> &mut Self {
-        let count = self.function.all_operands.len() as u32 - self.first_operand;
-        self.detail(Detail::Within(count.checked_sub(1).unwrap_or(NO_OPERAND), choices))
+        let last = self.count().wrapping_sub(1);
+        self.note_constraint();
+        match self.function.all_operands[self.first_operand as usize..].last_mut() {
+            Some(operand) if operand.within == Choices::ANY => operand.within = choices,
+            _ => _ = self.detail(Detail::Within(last, choices)),
+        }
+        self
     }
 
     /// The operands with these numbers must be in one of these [tuples](crate::Machine::tuples).
     pub fn together(&mut self, operands: &[u32], tuples: Choices) -> &mut Self {
+        self.note_constraint();
         if let &[operand] = operands {
             return self.detail(Detail::Within(operand, tuples));
         }
@@ -328,18 +375,24 @@ impl Builder<'_> {
     /// The operands with these numbers must be in the same location.
     #[inline]
     pub fn tie(&mut self, one: u32, other: u32) -> &mut Self {
+        self.note_constraint();
         self.detail(Detail::Tie(one, other))
     }
 
     /// This edge leaves without the result that has this number among its instruction's operands.
     /// The variable keeps its old value, and the location holds nothing. Either side may say so.
     pub fn withholds(&mut self, operand: u32) -> &mut Self {
+        self.require(self.kind == Kind::Edge, Defect::OutOfPlace);
+        let instruction = self.function.last_opaque.map(|at| self.function.view(at));
+        let result = instruction.and_then(|it| it.operands.get(operand as usize));
+        self.require(result.is_some_and(|it| it.role.is_written()), Defect::UnknownOperand);
         self.detail(Detail::Withhold(operand))
     }
 
     /// This edge cannot be split, as when it leaves a computed jump. It must lead to a block of the
     /// same number on both sides, and move nothing into a register or slot. Either side may say so.
     pub fn takes_no_code(&mut self) -> &mut Self {
+        self.require(self.kind == Kind::Edge, Defect::OutOfPlace);
         self.detail(Detail::NoCode)
     }
 
@@ -358,8 +411,32 @@ impl Builder<'_> {
     }
 
     #[inline]
+    fn count(&self) -> u32 {
+        self.function.all_operands.len() as u32 - self.first_operand
+    }
+
+    #[inline]
+    fn require(&mut self, condition: bool, defect: Defect) {
+        if !condition {
+            self.function.defect.get_or_insert((self.at, defect));
+        }
+    }
+
+    #[inline]
+    fn note_constraint(&mut self) {
+        if self.kind != Kind::Opaque {
+            self.function.loose_constraint.get_or_insert(self.at);
+        }
+    }
+
+    #[inline]
     fn operand(&mut self, location: Location, role: Role) -> &mut Self {
-        self.function.all_operands.push(Operand { location, role });
+        let is_instruction = matches!(self.kind, Kind::Opaque | Kind::Pure);
+        self.require(
+            is_instruction != matches!(role, Role::Source | Role::Target),
+            Defect::OutOfPlace,
+        );
+        self.function.all_operands.push(Operand { location, role, within: Choices::ANY });
         self
     }
 

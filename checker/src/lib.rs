@@ -6,7 +6,7 @@
 // | Module | Job |
 // |---|---|
 // | `table` | A hash set that numbers its entries |
-// | `location`, `machine`, `function` | What the caller states |
+// | `location`, `machine`, `defect`, `function` | What the caller states, and how that can be malformed |
 // | `answer`, `names` | What the caller gets, and how it prints |
 // | `survey` | Refuses malformed input, and numbers cells and blocks |
 // | `state` | Symbolic values, and the cells that hold them |
@@ -23,6 +23,7 @@ extern crate alloc;
 
 mod answer;
 mod constraints;
+mod defect;
 mod explain;
 mod function;
 mod goals;
@@ -45,8 +46,9 @@ mod table;
 mod walk;
 
 pub use answer::{
-    Culprit, Defect, Error, Fault, Limit, Limits, Path, Side, Site, Unsupported, Write, Wrong,
+    Culprit, Error, Fault, Limit, Limits, Path, Side, Site, Unsupported, Write, Wrong,
 };
+pub use defect::Defect;
 pub use function::{Builder, Function, Kind};
 pub use location::{Location, Space};
 pub use machine::{Choices, Machine};

@@ -80,6 +80,13 @@ impl Location {
         self.lanes
     }
 
+    /// Its bit, if it is one of the first 64 cells of the register file, and otherwise zero.
+    #[inline]
+    pub(crate) fn low_bit(self) -> u64 {
+        u64::from((self.space == Space::Register) & (self.lanes == 1) & (self.first < 64))
+            << (self.first % 64)
+    }
+
     pub(crate) const fn end(self) -> u64 {
         self.first as u64 + self.lanes as u64
     }

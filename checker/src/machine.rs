@@ -9,12 +9,19 @@ use core::ops::Range;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub struct Choices(pub(crate) u32);
 
+impl Choices {
+    /// No list at all.
+    pub(crate) const ANY: Self = Self(u32::MAX);
+}
+
 #[derive(Clone, Debug)]
 struct ChoiceList {
     /// The tuples, one after another.
     locations: Range<usize>,
     arity: usize,
     permits_slots: bool,
+    /// A bit for each of the first 64 cells that is listed by itself, which spares most lookups.
+    low_cells: u64,
 }
 
 /// Scattered locations and constraints, stated once for any number of functions.
@@ -94,7 +101,9 @@ impl Machine {
             self.permitted.insert((choices, location));
         }
         let arity = if is_sound { arity } else { 0 };
-        self.lists.push(ChoiceList { locations: first..self.listed.len(), arity, permits_slots });
+        let low_cells = added.iter().fold(0, |bits, it| bits | it.low_bit());
+        let locations = first..self.listed.len();
+        self.lists.push(ChoiceList { locations, arity, permits_slots, low_cells });
         choices
     }
 
@@ -129,9 +138,12 @@ impl Machine {
 
     #[inline]
     pub(crate) fn permits(&self, choices: Choices, location: Location) -> bool {
+        let Some(list) = self.lists.get(choices.0 as usize) else { return true };
         let is_slot = || self.cells(location).all(|cell| cell.space == Space::Slot);
-        self.permitted.contains((choices, location))
-            || (self.lists[choices.0 as usize].permits_slots && is_slot())
+        (list.low_cells & location.low_bit() != 0)
+            | (list.permits_slots & (location.space == Space::Slot))
+            || self.permitted.contains((choices, location))
+            || (list.permits_slots && is_slot())
             || self.lists_tuple(choices, |_| location)
     }
 

@@ -1,6 +1,7 @@
 //! Answers as text.
 
-use crate::answer::{Culprit, Defect, Error, Fault, Limit, Side, Site, Unsupported, Write, Wrong};
+use crate::answer::{Culprit, Error, Fault, Limit, Side, Site, Unsupported, Write, Wrong};
+use crate::defect::Defect;
 use crate::function::Kind;
 use crate::location::Location;
 use alloc::format;

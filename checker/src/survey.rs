@@ -1,9 +1,10 @@
 //! Refuses malformed input, and numbers cells and blocks. Later modules index by what passed here.
 
-use crate::answer::{Defect, Limit, Limits, MOST_RECORDS, Side, Site, Unsupported};
-use crate::function::{Detail, Function, Kind, Role, View};
+use crate::answer::{Limit, Limits, MOST_RECORDS, Side, Site, Unsupported};
+use crate::defect::Defect;
+use crate::function::{Detail, Function, Kind};
 use crate::location::{Location, Space};
-use crate::machine::Machine;
+use crate::machine::{Choices, Machine};
 use crate::table::refill;
 use alloc::vec::Vec;
 
@@ -102,6 +103,7 @@ struct Extent {
     ends: [u64; 4],
     lanes: u64,
     has_misaligned: bool,
+    has_wide_operands: bool,
 }
 
 impl Extent {
@@ -135,7 +137,8 @@ impl Survey {
         for (side, function) in SIDES.into_iter().zip(functions) {
             let count = function.statements.len() + function.all_details.len();
             within(MOST_RECORDS, (count + function.all_operands.len()) as u64)?;
-            check_statements(machine, side, function, &mut extents[side as usize])?;
+            check_statements(machine, side, function, &mut extents[side as usize])
+                .map_err(|(at, defect)| malformed(side, function, at, defect))?;
             size += count as u64 + extents[side as usize].lanes;
         }
         within(MOST_RECORDS, size)?;
@@ -145,7 +148,7 @@ impl Survey {
             self.find_endless_loops(side, function);
         }
         let [before, after] = &mut extents;
-        let is_wide = before.lanes + after.lanes > locations_in(functions);
+        let is_wide = before.has_wide_operands || after.has_wide_operands;
         // Code that names a slot beyond the frame is refused before it runs, so that needs no cell.
         let (slots, frame) = (&mut after.ends[Space::Slot as usize], functions[1].frame.into());
         let has_stray_slots = after.has_misaligned || *slots > frame;
@@ -192,10 +195,11 @@ impl Survey {
         function: &Function,
         limits: Limits,
     ) -> Result<(), Unsupported> {
-        let absent = Block { start: NOWHERE, end: 0, entries: 0, is_idle: true, spins: false };
+        let absent = Block { start: NOWHERE, end: 0, entries: 0, is_idle: false, spins: false };
         let (blocks, mut current) = (&mut self.blocks[side as usize], 0);
         blocks.clear();
-        for (statement, at) in function.statements.iter().zip(0..) {
+        let links = || function.links.iter().map(|&at| (&function.statements[at as usize], at));
+        for (statement, at) in links() {
             if statement.kind == Kind::Block {
                 current = statement.number as usize;
                 within(limits.records, statement.number.into())?;
@@ -204,10 +208,9 @@ impl Survey {
                     return Err(malformed(side, function, at, Defect::RepeatedBlock));
                 }
             }
-            blocks[current].end = at;
-            blocks[current].is_idle &= !matches!(statement.kind, Kind::Opaque | Kind::Stop);
+            (blocks[current].end, blocks[current].is_idle) = (at, statement.is_idle);
         }
-        for (statement, at) in function.statements.iter().zip(0..) {
+        for (statement, at) in links() {
             if at == 0 || matches!(statement.kind, Kind::Edge | Kind::Jump) {
                 match blocks.get_mut(statement.number as usize) {
                     Some(block) if block.start != NOWHERE => block.entries += 1,
@@ -236,11 +239,6 @@ impl Survey {
     }
 }
 
-fn locations_in(functions: [&Function; 2]) -> u64 {
-    let effects = |it: &Function| it.all_details.iter().filter_map(|it| it.location()).count();
-    functions.map(|function| (function.all_operands.len() + effects(function)) as u64).iter().sum()
-}
-
 fn require(condition: bool, defect: Defect) -> Result<(), Defect> {
     if condition { Ok(()) } else { Err(defect) }
 }
@@ -254,81 +252,41 @@ fn malformed(side: Side, function: &Function, at: u32, defect: Defect) -> Unsupp
     Unsupported::Malformed { at, defect }
 }
 
+/// Adds what depends on the machine or the side to what the builder has checked.
 fn check_statements(
     machine: &Machine,
     side: Side,
     function: &Function,
     extent: &mut Extent,
-) -> Result<(), Unsupported> {
-    let (mut previous, mut last_opaque) = (Kind::Stop, 0);
-    let count = function.statements.len() as u32;
-    for at in 0..count {
-        let view = function.view(at);
-        let kind = view.statement.kind;
-        last_opaque = if kind == Kind::Opaque { at } else { last_opaque };
-        check_order(previous, kind)
-            .and_then(|()| check_operands(machine, view, extent))
-            .and_then(|()| check_details(machine, side, function, view, last_opaque, extent))
-            .map_err(|defect| malformed(side, function, at, defect))?;
-        previous = kind;
+) -> Result<(), (u32, Defect)> {
+    function.defect.map_or(Ok(()), Err)?;
+    if !function.statements.last().is_some_and(|it| matches!(it.kind, Kind::Jump | Kind::Stop)) {
+        return Err((function.statements.len().saturating_sub(1) as u32, Defect::Layout));
     }
-    if count == 0 || check_order(previous, Kind::Block).is_err() {
-        return Err(malformed(side, function, count.saturating_sub(1), Defect::Layout));
+    // Nothing is matched with such a statement, so its constraints would be ignored.
+    if let (Side::Before, Some(at)) = (side, function.loose_constraint) {
+        return Err((at, Defect::OutOfPlace));
+    }
+    let fits = |list, arity: u32| require(machine.fits(list, arity as usize), Defect::Choices);
+    for (index, operand) in function.all_operands.iter().enumerate() {
+        let is_sound = (operand.within == Choices::ANY) | machine.fits(operand.within, 1);
+        (extent.add(machine, operand.location).and(require(is_sound, Defect::Choices)))
+            .map_err(|defect| (function.owner_of_operand(index), defect))?;
+    }
+    extent.has_wide_operands = extent.lanes > function.all_operands.len() as u64;
+    for (index, &detail) in function.all_details.iter().enumerate() {
+        let operands = || function.view(function.owner_of_detail(index)).operands;
+        let exists = |it: u32| require((it as usize) < operands().len(), Defect::UnknownOperand);
+        let outcome = match detail {
+            Detail::Within(operand, list) => exists(operand).and(fits(list, 1)),
+            Detail::Tie(one, other) => exists(one.max(other)),
+            Detail::Member(operand) => exists(operand),
+            Detail::Tuple(arity, list) => fits(list, arity),
+            _ => detail.location().map_or(Ok(()), |location| extent.add(machine, location)),
+        };
+        outcome.map_err(|defect| (function.owner_of_detail(index), defect))?;
     }
     Ok(())
-}
-
-fn check_order(previous: Kind, kind: Kind) -> Result<(), Defect> {
-    require(matches!(previous, Kind::Jump | Kind::Stop) == (kind == Kind::Block), Defect::Layout)?;
-    require(kind != Kind::Edge || matches!(previous, Kind::Opaque | Kind::Edge), Defect::StrayEdge)
-}
-
-#[inline]
-fn check_operands(machine: &Machine, view: View, extent: &mut Extent) -> Result<(), Defect> {
-    let only_moves = !matches!(view.statement.kind, Kind::Opaque | Kind::Pure);
-    for operand in view.operands {
-        extent.add(machine, operand.location)?;
-        let is_move = matches!(operand.role, Role::Source | Role::Target);
-        require(is_move == only_moves, Defect::OutOfPlace)?;
-    }
-    let mut moves = view.operands.chunks_exact(2).filter(|_| only_moves);
-    require(moves.all(|ends| ends[0].location.lanes == ends[1].location.lanes), Defect::Widths)
-}
-
-#[inline]
-fn check_details(
-    machine: &Machine,
-    side: Side,
-    function: &Function,
-    view: View,
-    last_opaque: u32,
-    extent: &mut Extent,
-) -> Result<(), Defect> {
-    let kind = view.statement.kind;
-    // Nothing is matched with any other statement, so its constraints would be ignored.
-    let can_constrain = require(side == Side::After || kind == Kind::Opaque, Defect::OutOfPlace);
-    let is_edge = require(kind == Kind::Edge, Defect::OutOfPlace);
-    let exists = |it: u32| require((it as usize) < view.operands.len(), Defect::UnknownOperand);
-    let fits =
-        |choices, arity: u32| require(machine.fits(choices, arity as usize), Defect::Choices);
-    view.details.iter().try_for_each(|&detail| match detail {
-        Detail::EarlyClobber(location)
-        | Detail::LateClobber(location)
-        | Detail::Destroy(location)
-        | Detail::Zero(location, _) => extent.add(machine, location),
-        Detail::Within(operand, choices) => {
-            can_constrain.and(exists(operand)).and(fits(choices, 1))
-        }
-        Detail::Tie(one, other) => can_constrain.and(exists(one)).and(exists(other)),
-        Detail::Tuple(arity, choices) => can_constrain.and(fits(choices, arity)),
-        Detail::Member(operand) => exists(operand),
-        Detail::Withhold(operand) => {
-            let result = function.view(last_opaque).operands.get(operand as usize);
-            is_edge
-                .and(require(result.is_some_and(|it| it.role.is_written()), Defect::UnknownOperand))
-        }
-        Detail::NoCode => is_edge,
-    })
 }
 
 /// Whether nothing names part of a value, so that every lane fares as the first does: the operands'

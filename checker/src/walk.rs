@@ -18,6 +18,7 @@ use crate::answer::{Fault, Side};
 use crate::constraints::{Constraints, check_edge};
 use crate::function::{Detail, Kind, Role, View};
 use crate::location::Location;
+use crate::machine::Choices;
 use crate::state::{State, Term, Value};
 use crate::survey::Job;
 use crate::table::refill;
@@ -243,7 +244,7 @@ impl Walker {
         if !is_same {
             return Err(changed(job, at));
         }
-        self.constraints.check(job, after, before.details).map_err(flaw(after.at))?;
+        self.constraints.check(job, after, Some(before)).map_err(flaw(after.at))?;
         self.state.steps += (before.details.len() + after.details.len()) as u64;
         let has = |role| roles >> role as u32 & 1 == 1;
         let mut read = |walker: &mut Self, role| {
@@ -291,17 +292,25 @@ impl Walker {
     /// Runs a statement that is not opaque.
     #[inline(always)]
     fn execute(&mut self, job: &Job, side: Side, view: View) -> Result<(), Box<Flaw>> {
-        if side == After {
-            self.constraints.check(job, view, &[]).map_err(flaw(view.at))?;
-        }
-        match (view.operands, view.details) {
-            ([], []) => {}
+        let is_plain = view.details.is_empty() && !job.has_stray_slots;
+        match view.operands {
+            [] if is_plain => {}
             // By far the most usual statement, for which the phases come to this.
-            ([to, from], []) if to.role == Role::Target && job.lanes(to.location).len() == 1 => {
+            [to, from]
+                if is_plain
+                    && to.role == Role::Target
+                    && (to.within, from.within) == (Choices::ANY, Choices::ANY)
+                    && job.lanes(to.location).len() == 1 =>
+            {
                 let value = self.state.get(job.cell(side, from.location, 0));
                 self.state.set(job.cell(side, to.location, 0), value, view.at);
             }
-            _ => self.execute_in_phases(job, side, view),
+            _ => {
+                if side == After {
+                    self.constraints.check(job, view, None).map_err(flaw(view.at))?;
+                }
+                self.execute_in_phases(job, side, view)
+            }
         }
         Ok(())
     }

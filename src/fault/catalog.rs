@@ -1,6 +1,6 @@
 //! Every planted fault, and the seam at which it goes in.
 
-use super::functions::{self, mentions, names};
+use super::functions::{self, mentions};
 use super::{answers, copies, placements};
 use crate::allocate::builtin::{Algorithm, Pass, Seams};
 use crate::features::{Feature, Features};
@@ -49,9 +49,9 @@ faults! {
         "edge-moves-too-early" [] "the moves of an only edge run ahead of a terminator that still reads or writes"
             Plant::Allocators(LINEAR_SPLIT, |seams| seams.copies.push(copies::hoist_only_edge));
         "terminator-result-unsaved" [] "a terminator's result is never copied to its home"
-            Plant::Allocators(ALL, |seams| seams.placed.push(placements::skip_write_backs(|function, inst, _| function.op(inst).is_terminator())));
+            Plant::Allocators(ALL, |seams| seams.copies.push(copies::drop_results_of_terminators));
         "update-not-stored" [] "a variable that is updated in place counts as stored already"
-            Plant::Allocators(ALL, |seams| seams.placed.push(placements::skip_write_backs(|function, inst, var| names(function.uses(inst), var))));
+            Plant::Allocators(ALL, |seams| seams.placed.push(Box::new(placements::leave_updates_in_place)));
     }
     "liveness" {
         "one-pass-liveness" [Loops] "liveness is not carried round back edges"

@@ -3,11 +3,20 @@
 use crate::allocate::Gap;
 use crate::allocate::builtin::{ParallelCopy, Purpose, Task, Transfer};
 use rustc_hash::{FxHashMap, FxHashSet};
+use std::collections::BTreeMap;
 
-/// The transfers that `is_late` picks run after all the others.
-fn in_two_steps(copy: ParallelCopy, is_late: impl FnMut(&Transfer) -> bool) -> Vec<ParallelCopy> {
-    let (late, early) = copy.transfers.into_iter().partition(is_late);
-    [early, late].map(|transfers| ParallelCopy { transfers, ..copy }).into()
+/// Each transfer runs in the step that `step_of` gives it.
+fn in_steps(copy: ParallelCopy, mut step_of: impl FnMut(&Transfer) -> usize) -> Vec<ParallelCopy> {
+    let mut steps = BTreeMap::<usize, Vec<Transfer>>::new();
+    copy.transfers.iter().for_each(|it| steps.entry(step_of(it)).or_default().push(*it));
+    steps.into_values().map(|transfers| ParallelCopy { transfers, ..copy }).collect()
+}
+
+pub fn drop_results_of_terminators(task: Task, copy: ParallelCopy) -> Vec<ParallelCopy> {
+    match copy.purpose {
+        Purpose::Results(inst) if task.function.op(inst).is_terminator() => Vec::new(),
+        _ => vec![copy],
+    }
 }
 
 pub fn hoist_only_edge(Task { function, .. }: Task, mut copy: ParallelCopy) -> Vec<ParallelCopy> {
@@ -19,30 +28,33 @@ pub fn hoist_only_edge(Task { function, .. }: Task, mut copy: ParallelCopy) -> V
     vec![copy]
 }
 
-/// In each cycle of at least this many moves, the last reads what the first has overwritten.
+/// Each cycle of at least this many moves runs in order, so the last reads what the first has written.
 pub fn open_cycles(copy: ParallelCopy, shortest: usize) -> Vec<ParallelCopy> {
     let pairs = copy.transfers.iter().filter_map(|it| Some((it.to, it.from.loc()?)));
     let mut sources: FxHashMap<_, _> = pairs.collect();
     let mut starts = Vec::from_iter(copy.transfers.iter().map(|it| it.to));
     starts.sort_by_key(|start| start.is_slot());
-    let mut closing = FxHashSet::default();
+    let mut steps = FxHashMap::default();
     for mut at in starts {
         let mut chain = Vec::new();
         while let Some(from) = sources.remove(&at) {
             chain.push(std::mem::replace(&mut at, from));
         }
         let cycle = &chain[chain.iter().position(|&it| it == at).unwrap_or(chain.len())..];
-        closing.extend(cycle.last().copied().filter(|_| cycle.len() >= shortest));
+        if cycle.len() >= shortest {
+            let first = steps.len() + 1;
+            steps.extend(cycle.iter().copied().zip(first..));
+        }
     }
-    in_two_steps(copy, |it| closing.contains(&it.to))
+    in_steps(copy, |it| steps.get(&it.to).copied().unwrap_or(0))
 }
 
 pub fn delay_further_readers(_: Task, copy: ParallelCopy) -> Vec<ParallelCopy> {
     let written: FxHashSet<_> = copy.transfers.iter().map(|it| it.to).collect();
     let mut first_readers = FxHashMap::default();
-    in_two_steps(copy, |it| {
+    in_steps(copy, |it| {
         let source = it.from.loc().filter(|from| written.contains(from));
-        source.is_some_and(|from| *first_readers.entry(from).or_insert(it.to) != it.to)
+        source.is_some_and(|from| *first_readers.entry(from).or_insert(it.to) != it.to).into()
     })
 }
 

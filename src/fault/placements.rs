@@ -1,9 +1,10 @@
 //! Faults that change what an algorithm starts from, or what it has decided.
 
+use super::functions::names;
 use crate::allocate::AllocError;
 use crate::allocate::builtin::{Home, Interval, Placement, Seams, Task, reading, writing};
 use crate::analysis::LiveSet;
-use crate::ir::{Constraint, Function, Inst, Op, Var};
+use crate::ir::{Constraint, Op, Var};
 use crate::target::{Loc, RegSet};
 use std::cell::RefCell;
 use std::rc::Rc;
@@ -76,17 +77,15 @@ pub fn start_at_first_mention(
 }
 
 /// A result that is taken to be at home already is not copied there.
-pub fn skip_write_backs(of: fn(&Function, Inst, Var) -> bool) -> Change {
-    Box::new(move |Task { function, .. }, placement| {
-        for inst in function.all_insts() {
-            for (id, def) in function.def_ids(inst).zip(function.defs(inst)) {
-                if placement.places[id] != Loc::NONE && of(function, inst, def.var) {
-                    placement.homes[id] = Home::At(placement.places[id]);
-                }
+pub fn leave_updates_in_place(Task { function, .. }: Task, placement: &mut Placement) -> Outcome {
+    for inst in function.all_insts() {
+        for (id, def) in function.def_ids(inst).zip(function.defs(inst)) {
+            if placement.places[id] != Loc::NONE && names(function.uses(inst), def.var) {
+                placement.homes[id] = Home::At(placement.places[id]);
             }
         }
-        Ok(())
-    })
+    }
+    Ok(())
 }
 
 pub fn refuse_a_fourth_round(_: Task, placement: &mut Placement) -> Outcome {

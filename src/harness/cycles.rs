@@ -4,8 +4,27 @@ use crate::buffers::Numbering;
 use crate::code::{Edit, FunctionCode, Step};
 use crate::target::Loc;
 
-/// It takes three moves to exchange two values.
-const FEWEST_MOVES: usize = 3;
+/// A glance at a run of moves, which rules out a cycle in most. Locations share the bits of its sets.
+#[derive(Default)]
+struct Run {
+    length: usize,
+    read: u64,
+    overwritten_sources: usize,
+}
+
+impl Run {
+    fn add(&mut self, to: Loc, from: Loc) {
+        let bit = |loc: Loc| 1 << (loc.key() % 61);
+        self.length += 1;
+        self.overwritten_sources += usize::from(self.read & bit(to) != 0);
+        self.read |= bit(from);
+    }
+
+    /// In a cycle, at least two locations are read and then written.
+    fn may_have_a_cycle(&self) -> bool {
+        self.overwritten_sources >= 2
+    }
+}
 
 #[derive(Default)]
 pub struct Cycles {
@@ -17,10 +36,24 @@ pub struct Cycles {
 impl Cycles {
     /// The sets of locations that trade their values in one run of moves.
     pub fn count(&mut self, code: &FunctionCode) -> u64 {
-        let is_move = |step: &Step| matches!(step, Step::Edit(Edit::Move { .. }));
-        let blocks = (0..code.blocks.len()).map(|block| &code.steps[code.step_ids(block)]);
-        let runs = blocks.flat_map(|steps| steps.split(|step| !is_move(step)));
-        runs.filter(|run| run.len() >= FEWEST_MOVES).map(|run| self.count_in(run)).sum()
+        let mut cycles = 0;
+        for block in 0..code.blocks.len() {
+            let (steps, mut run) = (&code.steps[code.step_ids(block)], Run::default());
+            for (position, step) in steps.iter().enumerate() {
+                if let Step::Edit(Edit::Move { to, from }) = *step {
+                    run.add(to, from);
+                    continue;
+                }
+                if run.may_have_a_cycle() {
+                    cycles += self.count_in(&steps[position - run.length..position]);
+                }
+                run = Run::default();
+            }
+            if run.may_have_a_cycle() {
+                cycles += self.count_in(&steps[steps.len() - run.length..]);
+            }
+        }
+        cycles
     }
 
     fn number(&mut self, loc: Loc) -> usize {

@@ -116,3 +116,15 @@ fn wrong_code_from_the_state_of_a_command_is_one_group_and_stays_known() {
             > Some(0)
     );
 }
+
+#[test]
+fn a_bug_of_late_operands_or_of_later_edges_is_one_group() {
+    for (bug, sign) in [("three-loads", "read:fourth-use"), ("first-edge-only", "def:terminator")] {
+        let (scratch, subject) = (Scratch::new(), faulty("python3", bug));
+        let soak = |options| scratch.run(&format!("fuzz --cases 500 --json {subject} {options}"));
+        let report = soak("--seed 11 --out known").exits(1).json();
+        let [finding] = list(&report, "findings") else { panic!("not one finding: {report:#}") };
+        assert_eq!(finding["signs"][0], sign);
+        soak("--seed 12 --known known").exits(0);
+    }
+}

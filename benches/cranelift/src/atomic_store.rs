@@ -6,6 +6,7 @@ use cranelift_codegen::settings::{self, Configurable, Flags};
 use cranelift_codegen::{Context, isa};
 use std::error::Error;
 
+const FIXTURE: &str = "target/atomic-store.bril";
 const VALUE: u64 = 0x1122_3344_5566_7788;
 
 #[repr(align(16))]
@@ -20,6 +21,10 @@ pub fn run() -> Outcome {
         println!("### {algorithm}\n\n{listing}");
         for (name, tally) in [("ours", &ours), ("regalloc2's", &theirs)] {
             println!("{name}: {}", tally.objections.first().map_or("accepted", String::as_str));
+        }
+        if let Some(fixture) = ours.fixture.transpose()? {
+            std::fs::write(FIXTURE, fixture)?;
+            println!("saved as benches/cranelift/{FIXTURE}");
         }
         let Some([low, high]) = execute(&code)? else {
             println!("not run: that needs an x86-64 host with cmpxchg16b\n");

@@ -1,7 +1,7 @@
 //! Runs either checker on a function, and adds up its time.
 
 use regalloc2::{
-    Block, Function, Inst, InstRange, MachineEnv, Operand, Output, PRegSet, RegClass, VReg,
+    Algorithm, Block, Function, Inst, InstRange, MachineEnv, Operand, Output, PRegSet, RegClass, VReg,
 };
 use rustix::time::{ClockId, clock_gettime};
 use std::cell::RefCell;
@@ -21,6 +21,8 @@ pub struct Tally {
     pub seconds: f64,
     /// What the checker said of each function that it did not accept.
     pub objections: Vec<String>,
+    /// The first such function, for `regalloc2-ion`.
+    pub fixture: Option<Result<String, splitcheck::Inexpressible>>,
 }
 
 impl Tally {
@@ -38,6 +40,9 @@ impl Tally {
                 checker.run().map_err(|errors| format!("{errors:?}"))
             }
         });
+        if answer.is_err() && self.fixture.is_none() {
+            self.fixture = Some(splitcheck::regalloc2_fixture(function, env, Algorithm::Ion));
+        }
         self.objections.extend(answer.err().map(|it| format!("function {}: {it}", self.functions)));
         self.functions += 1;
         self.insts += function.num_insts();

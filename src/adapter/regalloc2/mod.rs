@@ -5,12 +5,13 @@ mod answer;
 mod contract;
 mod export;
 mod function;
+mod import;
 mod registers;
 
 use super::subject::{Nature, Subject};
 use crate::allocate::Allocator;
-use allocator::ALGORITHMS;
-pub use allocator::Regalloc2;
+pub use allocator::{ALGORITHMS, Regalloc2};
+pub use import::{Inexpressible, import};
 use regalloc2::Algorithm;
 use std::sync::Arc;
 

@@ -47,8 +47,8 @@ pub enum Purpose {
     Renaming,
     /// It brings the uses of this instruction from their homes.
     Operands(Inst),
-    /// It takes results to their homes.
-    Results,
+    /// It takes the results of this instruction to their homes.
+    Results(Inst),
     /// It joins the homes at the two ends of an edge.
     Edge,
 }

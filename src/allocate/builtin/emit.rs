@@ -75,10 +75,12 @@ impl Emission<'_> {
         }
         let mut transfers = std::mem::take(&mut self.buffers.transfers);
         transfers.retain(|it| it.to.reg().is_none_or(|reg| live.contains(reg)));
+        // Whatever a fault makes of the copy, none of its sources is free for other use.
+        let sources: RegSet = transfers.iter().filter_map(|it| it.from.loc()?.reg()).collect();
         let copy = ParallelCopy { gap, purpose, transfers };
         self.seams.copies_for(self.task, copy).into_iter().rev().fold(live, |live, copy| {
             self.buffers.transfers = copy.transfers;
-            self.lower(copy.gap, live)
+            self.lower(copy.gap, live) | sources
         })
     }
 
@@ -182,7 +184,7 @@ impl Emission<'_> {
                 self.add(id, home, Home::At(place));
             }
         }
-        self.flush(gap, Purpose::Results, live)
+        self.flush(gap, Purpose::Results(inst), live)
     }
 
     /// Returns the registers that are needed right after the terminator.

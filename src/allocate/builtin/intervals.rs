@@ -18,8 +18,10 @@ pub fn compute(task: Task, intervals: &mut Vec<Interval>) {
             cover(var, reading(function.first_inst(block)));
         }
         for inst in function.insts(block) {
-            function.uses(inst).iter().for_each(|read| cover(read.var, reading(inst)));
-            function.defs(inst).iter().for_each(|def| cover(def.var, writing(inst)));
+            let defs = function.defs(inst).len();
+            for (position, operand) in function.operands(inst).iter().enumerate() {
+                cover(operand.var, if position < defs { writing(inst) } else { reading(inst) });
+            }
         }
         for var in analysis.liveness.live_out(function, block) {
             cover(var, writing(function.terminator(block)));

@@ -14,10 +14,13 @@ pub fn has_default_times(function: &Function, inst: Inst) -> bool {
 }
 
 fn is_free(function: &Function, inst: Inst) -> bool {
-    let is_usual = |it: &Operand| matches!(it.constraint, Constraint::Register | Constraint::Any);
-    function.clobbers(inst).is_empty()
-        && function.operands(inst).iter().all(is_usual)
-        && has_default_times(function, inst)
+    let defs = function.defs(inst).len();
+    let is_usual = |(position, operand): (usize, &Operand)| {
+        let usual_time = if position < defs { Time::Late } else { Time::Early };
+        matches!(operand.constraint, Constraint::Register | Constraint::Any)
+            && operand.time == usual_time
+    };
+    function.clobbers(inst).is_empty() && function.operands(inst).iter().enumerate().all(is_usual)
 }
 
 pub fn pin(task: Task, placement: &mut Placement) -> Result<(), AllocError> {

@@ -6,21 +6,18 @@ use crate::ir::Block;
 use crate::target::{Loc, Reg};
 
 pub fn check_ranges(Claim { function, machine, code, storage }: Claim) -> Result<(), String> {
-    let first_unknown_register = machine.register_count();
+    let unknown_registers = machine.register_count()..Reg::LIMIT;
     let slot_limit =
         if storage == Storage::Machine { Loc::slot(Loc::SLOT_LIMIT) } else { Loc::NONE };
-    let check = |loc: Loc| match loc {
-        _ if !(first_unknown_register..Reg::LIMIT).contains(&loc.key()) && loc < slot_limit => {
-            Ok(())
-        }
-        Loc::NONE => Err("an operand has no location".to_string()),
-        _ if loc.is_slot() => Err(format!("slot numbers stay below {}", Loc::SLOT_LIMIT)),
-        _ => Err(format!("the machine has no register {loc:?}")),
-    };
+    let exists = |loc: Loc| !unknown_registers.contains(&loc.key()) & (loc < slot_limit);
+    let check = |loc: Loc| if exists(loc) { Ok(()) } else { Err(why_unknown(loc)) };
     code.locations.iter().try_for_each(|&loc| check(loc))?;
     for step in &code.steps {
         match *step {
-            Step::Edit(Edit::Move { to, from }) => check(to).and(check(from))?,
+            Step::Edit(Edit::Move { to, from }) => {
+                check(to)?;
+                check(from)?;
+            }
             Step::Edit(Edit::Const { to, .. }) | Step::Undef(to) => check(to)?,
             Step::Inst { origin, first } => {
                 if origin.index() >= function.inst_count()
@@ -36,4 +33,13 @@ pub fn check_ranges(Claim { function, machine, code, storage }: Claim) -> Result
     let blocks_exist = (last_target as usize) < code.blocks.len()
         && code.blocks.iter().all(|block| block.origin.is_none_or(is_known));
     if blocks_exist { Ok(()) } else { Err("a block does not exist".into()) }
+}
+
+#[cold]
+fn why_unknown(loc: Loc) -> String {
+    match loc {
+        Loc::NONE => "an operand has no location".into(),
+        _ if loc.is_slot() => format!("slot numbers stay below {}", Loc::SLOT_LIMIT),
+        _ => format!("the machine has no register {loc:?}"),
+    }
 }

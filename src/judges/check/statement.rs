@@ -111,7 +111,7 @@ impl Statement {
             return;
         }
         clobbers.iter().for_each(|reg| _ = statement.clobbers(places.of(reg.into())));
-        for (def, loc) in defs.iter().zip(placed).filter(|_| machine.has_wide_slots()) {
+        for (def, loc) in defs.iter().zip(placed).take_while(|_| machine.has_wide_slots()) {
             for alias in loc.aliases() {
                 match def.time {
                     Time::Early => statement.clobbers_early(places.of(alias)),

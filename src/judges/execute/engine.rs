@@ -230,19 +230,30 @@ impl Engine {
         let poison = |frame: &mut [Cell], cells: &[u32]| {
             cells.iter().for_each(|&cell| frame[cell as usize] = Cell::POISON)
         };
-        poison(frame, image.lost_early(general));
-        self.staged.clear();
-        self.staged.extend(image.uses(general).iter().map(|&cell| frame[cell as usize]));
-        poison(frame, image.lost_late(general));
-        for &position in image.late_uses(general) {
-            self.staged[position as usize] = frame[image.uses(general)[position as usize] as usize];
-        }
-        for (position, cell) in self.staged.iter().enumerate() {
+        let (uses, late_uses) = (image.uses(general), image.late_uses(general));
+        let mut read = |position, cell: Cell| {
             if !cell.defined {
                 return Err(Halt::Poison(position));
             }
             observer.read(cell.bits);
             self.values.push(cell.bits);
+            Ok(())
+        };
+        poison(frame, image.lost_early(general));
+        if late_uses.is_empty() {
+            (0..)
+                .zip(uses)
+                .try_for_each(|(position, &cell)| read(position, frame[cell as usize]))?;
+            poison(frame, image.lost_late(general));
+        } else {
+            // The observer sees the uses in their order, whenever they are read.
+            self.staged.clear();
+            self.staged.extend(uses.iter().map(|&cell| frame[cell as usize]));
+            poison(frame, image.lost_late(general));
+            for &position in late_uses {
+                self.staged[position as usize] = frame[uses[position as usize] as usize];
+            }
+            (0..).zip(&self.staged).try_for_each(|(position, &cell)| read(position, cell))?;
         }
         let (values, defs, types) =
             (&self.values[..], image.defs(general), &image.types[general.types as usize..]);

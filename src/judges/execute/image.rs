@@ -330,25 +330,31 @@ impl Image {
         uses: &[Loc],
         scratch: Option<RegSet>,
     ) -> Phases {
+        let clobbers = scratch.map_or(RegSet::EMPTY, |scratch| scratch | function.clobbers(inst));
+        let mut operands = function.operands(inst).iter().enumerate();
+        let has_usual_times = operands.all(|(at, it)| (it.time == Time::Late) == (at < defs.len()));
+        // Then nothing happens between reading and writing that anything could notice.
+        if clobbers.is_empty()
+            && (has_usual_times && !self.frame.has_wide_slots || scratch.is_none())
+        {
+            let phases = Phases::plain(self.next_cell(), uses.len(), defs.len());
+            self.cells.extend(uses.iter().chain(defs).map(|&loc| self.frame.cell(loc)));
+            return phases;
+        }
         let defs_at = |time| {
             let timed = defs.iter().zip(function.defs(inst)).filter(move |it| it.1.time == time);
-            timed.map(|it| *it.0).filter(|_| scratch.is_some())
+            timed.map(|it| *it.0)
         };
         let late_uses = (0..).zip(function.uses(inst)).filter(|it| it.1.time == Time::Late);
-        let late_uses = late_uses.map(|it| it.0).filter(|_| scratch.is_some());
         let mut phases = Phases::plain(self.next_cell(), 0, 0);
         defs_at(Time::Early).for_each(|def| self.push_lost(def));
         phases.uses = self.next_cell();
         self.cells.extend(uses.iter().map(|&loc| self.frame.cell(loc)));
         phases.lost_late = self.next_cell();
-        let clobbers = scratch.map_or(RegSet::EMPTY, |scratch| scratch | function.clobbers(inst));
         clobbers.iter().for_each(|reg| self.push_lost(reg.into()));
-        // Otherwise they are written before anything could notice.
-        if self.frame.has_wide_slots || late_uses.clone().next().is_some() {
-            defs_at(Time::Late).for_each(|def| self.push_lost(def));
-        }
+        defs_at(Time::Late).for_each(|def| self.push_lost(def));
         phases.late_uses = self.next_cell();
-        self.cells.extend(late_uses);
+        self.cells.extend(late_uses.map(|it| it.0));
         phases.defs = self.next_cell();
         self.cells.extend(defs.iter().map(|&def| self.frame.cell(def)));
         Phases { end: self.next_cell(), ..phases }
