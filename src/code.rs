@@ -57,6 +57,8 @@ pub struct FunctionCode {
     /// Pure instructions of the source whose results are claimed to be of no use. Like its
     /// constants, the code may lack them or have them anywhere.
     pub dead: BTreeSet<Inst>,
+    /// The steps that stand for a jump of the source which the code lacks. They destroy nothing.
+    pub absent_jumps: BTreeSet<usize>,
 }
 
 impl FunctionCode {
@@ -66,6 +68,7 @@ impl FunctionCode {
         self.locations.clear();
         self.targets.clear();
         self.dead.clear();
+        self.absent_jumps.clear();
     }
 
     #[inline]

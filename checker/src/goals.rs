@@ -35,7 +35,7 @@ pub struct Goal {
 }
 
 impl Goal {
-    /// Otherwise it is open, if it is known.
+    /// Whether it is between two terms, and so stands for the goals of their parts and is not open.
     #[inline]
     pub fn is_taken_apart(self) -> bool {
         matches!((self.found.shape(), self.expected.shape()), (Shape::Term(_), Shape::Term(_)))

@@ -91,7 +91,9 @@ impl Words<'_> {
                 let place = if lane == 0 { String::new() } else { format!(" in lane {lane}") };
                 let cause = match culprit {
                     Culprit::Overwrote(write) => format!("{}, destroying it", self.write(write)),
-                    Culprit::Wrote(write) => format!("it never came; {} last", self.write(write)),
+                    Culprit::Wrote(write) => {
+                        format!("the value is never brought there; {} instead", self.write(write))
+                    }
                     Culprit::Unwritten => "nothing writes there on this path".into(),
                     Culprit::Untraced => "too far back to trace".into(),
                 };
@@ -102,7 +104,10 @@ impl Words<'_> {
                 format!("does not match {} from before allocation", self.site(expected))
             }
             Fault::Misplaced { operand, location } => {
-                format!("has operand {operand} in {}, against its constraint", name(location))
+                format!(
+                    "has operand {operand} in {}, which its list or its tie does not permit",
+                    name(location)
+                )
             }
             Fault::Collision { location, other, .. } => {
                 format!("has a result in {}, but also writes {}", name(location), name(other))

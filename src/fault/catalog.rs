@@ -5,12 +5,12 @@ use super::{answers, copies, placements};
 use crate::allocate::builtin::{Algorithm, Pass, Seams};
 use crate::features::{Feature, Features};
 use crate::ir::Op;
-use crate::split::Seam;
+use crate::split::HandsOn;
 
 #[derive(Clone, Copy)]
 pub enum Plant {
     /// It can fire with any allocator, behind a split on edges.
-    Splitter(Seam),
+    Splitter(HandsOn),
     Allocators(&'static [Algorithm], fn(&mut Seams)),
 }
 

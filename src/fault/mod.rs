@@ -11,7 +11,7 @@ pub use catalog::{FAULTS, Fault, Plant};
 use crate::allocate::builtin::{Algorithm, Seams};
 use crate::features::Features;
 use crate::spelling::unknown;
-use crate::split::Seam;
+use crate::split::HandsOn;
 use serde::{Deserialize, Serialize};
 
 impl Fault {
@@ -38,6 +38,8 @@ impl Fault {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Faults(u64);
 
+const _: () = assert!(FAULTS.len() <= u64::BITS as usize);
+
 impl Faults {
     pub const NONE: Self = Self(0);
 
@@ -60,7 +62,7 @@ impl Faults {
         other.0 & !self.0 == 0
     }
 
-    pub fn of_splitter(self) -> Vec<Seam> {
+    pub fn of_splitter(self) -> Vec<HandsOn> {
         let seam = |fault: &Fault| match fault.plant {
             Plant::Splitter(seam) => Some(seam),
             Plant::Allocators(..) => None,
@@ -68,7 +70,7 @@ impl Faults {
         self.iter().filter_map(seam).collect()
     }
 
-    /// With those that are part of this allocator. The three share code that only some run.
+    /// The seams of a built-in allocator, with those of these faults that apply to it.
     pub fn of_allocator(self, algorithm: Algorithm) -> Seams {
         let mut seams = Seams::default();
         for fault in self.iter() {
@@ -86,7 +88,7 @@ impl Faults {
         self.iter().fold(Features::NONE, |needs, fault| needs | fault.needs)
     }
 
-    /// The names of those in which one of them can fire; without any, of all.
+    /// The built-in allocators in which one of these faults can fire; all three if there is no fault.
     pub fn built_in_allocators(self) -> Vec<String> {
         let names = Algorithm::ALL.iter().map(|row| row.1.to_string());
         names.filter(|name| self.is_empty() || self.iter().any(|it| it.reaches(name))).collect()

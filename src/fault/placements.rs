@@ -2,7 +2,9 @@
 
 use super::functions::names;
 use crate::allocate::AllocError;
-use crate::allocate::builtin::{Home, Interval, Placement, Seams, Task, reading, writing};
+use crate::allocate::builtin::{
+    Home, Interval, Placement, PlacementChange, Seams, Task, reading, writing,
+};
 use crate::analysis::LiveSet;
 use crate::ir::{Constraint, Op, Var};
 use crate::target::{Loc, RegSet};
@@ -10,9 +12,8 @@ use std::cell::RefCell;
 use std::rc::Rc;
 
 type Outcome = Result<(), AllocError>;
-type Change = Box<dyn Fn(Task, &mut Placement) -> Outcome>;
 
-pub fn ignore_clobbers(of: fn(Op) -> bool) -> Change {
+pub fn ignore_clobbers(of: fn(Op) -> bool) -> PlacementChange {
     Box::new(move |Task { function, .. }, placement| {
         for inst in function.all_insts().filter(|&inst| of(function.op(inst))) {
             let places = &placement.places[function.operand_ids(inst)];

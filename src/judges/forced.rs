@@ -165,7 +165,8 @@ impl History {
         let function = claim.function;
         let (def_locs, use_locs) = claim.code.operands(function, inst, first);
         let defs = || function.defs(inst).iter().zip(def_locs);
-        let has_phases = claim.storage == Storage::Machine;
+        let has_phases =
+            claim.storage == Storage::Machine && !claim.code.absent_jumps.contains(&step);
         for time in [Time::Early, Time::Late] {
             for (_, &loc) in defs().filter(|(def, _)| def.time == time && has_phases) {
                 self.write(step, loc, Effect::Def, Token::Nothing);

@@ -3,7 +3,7 @@
 //! A *piece* is a variable within one block, between two points. Pieces that meet over an edge
 //! without a point are one name; at a point, a copy hands the value from one name to the next.
 
-use super::{Handover, Layout, Point, Seam, Site};
+use super::{Handover, HandsOn, Layout, Point, Site};
 use crate::analysis::{Analysis, LiveSet};
 use crate::buffers::{Lists, Partition, refill};
 use crate::ir::{Block, Function, Inst, Op, Var};
@@ -52,7 +52,7 @@ pub struct Job<'a> {
     /// This function's points, sorted.
     pub points: &'a [Point],
     pub layout: Layout,
-    pub seam: &'a [Seam],
+    pub seam: &'a [HandsOn],
 }
 
 impl Cutter {

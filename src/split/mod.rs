@@ -57,4 +57,4 @@ pub struct Handover<'a> {
 }
 
 /// The seam of the splitter: a planted fault tells which handovers an edge's copy includes.
-pub type Seam = fn(&Handover) -> bool;
+pub type HandsOn = fn(&Handover) -> bool;

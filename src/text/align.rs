@@ -1,19 +1,22 @@
-//! Cuts somebody's code into pieces, each of which is a block of the source or lies on an edge.
-//!
-//! A compiler tidies its code, and this undoes that. What comes out is only a claim.
+//! Follows somebody's code beside the source, and cuts it into pieces, each of which is a block of
+//! the source or lies on an edge. That undoes a compiler's tidying. What comes out is only a claim.
 //!
 //! | The compiler has | So here |
 //! |---|---|
-//! | cut a block in two | the halves are one piece, without the jump |
-//! | joined two blocks | they are two pieces, and the first gets its jump back |
-//! | dropped an empty block, or jumped past it | the edge gets a piece that only jumps |
+//! | cut a block in two | a piece goes on through the jump |
+//! | joined two blocks | the first piece gets its jump back, and the second begins in mid-block |
+//! | dropped an empty block, or jumped past it | a piece has only that block's jump |
 //!
-//! A jump that comes back stands right after another instruction, where it can destroy nothing.
+//! Labels serve only to tell an empty block from an added one, and to name an edge that is wrong.
 
+use super::claims::{Claims, Cursor};
 use super::error::CodeError;
-use super::statements::Statements;
 use crate::ir::{Block, Function, Inst, Op, Reach};
 use rustc_hash::FxHashMap;
+
+/// Code that several blocks of the source share is read once for each.
+const MOST_READINGS: usize = 16;
+const SPARE_ITEMS: usize = 100_000;
 
 /// One instruction of a piece.
 #[derive(Clone, Copy)]
@@ -26,246 +29,221 @@ pub enum Item {
 
 pub struct Piece {
     pub origin: Option<Block>,
-    /// Their block in which it ends, or whose edge it lies on.
-    pub written: Block,
+    /// Their statement at which it begins.
+    pub start: Inst,
     pub items: Vec<Item>,
     /// Positions among the pieces.
     pub successors: Vec<usize>,
 }
 
 struct Aligner<'a> {
-    statements: &'a Statements<'a>,
+    claims: &'a Claims<'a>,
     source: &'a Function,
     theirs: &'a Function,
     labelled: FxHashMap<String, Block>,
-    /// For each of their blocks, the number of edges into it.
-    entries: Vec<u32>,
+    /// From each of their statements, the first that is neither added nor a plain jump.
+    next_real: Vec<Option<usize>>,
+    /// From each instruction of the source, the first that code must run and that is no jump.
+    next_duty: Vec<Option<usize>>,
+    /// From each block of the source, the first that does not end in a jump.
+    last_of_chain: Vec<Option<usize>>,
     pieces: Vec<Piece>,
-    /// For each of their blocks, the piece that it begins or is part of.
-    piece_of: Vec<Option<usize>>,
-    /// Pieces that are still to be read, each with the first of their blocks in it.
+    /// By its start, the block of the source that it is or leads to, and whether it is that block.
+    known: FxHashMap<(Inst, Block, bool), usize>,
+    /// The pieces that are still to be read, each with that block.
     pending: Vec<(usize, Block)>,
 }
 
+/// For each of the numbers below `count`, where `next` leads in the end; `None` if round a loop.
+fn ends(count: usize, next: impl Fn(usize) -> Option<usize>) -> Vec<Option<usize>> {
+    let (mut ends, mut is_seen, mut chain) = (vec![None; count], vec![false; count], Vec::new());
+    for mut at in 0..count {
+        while !std::mem::replace(&mut is_seen[at], true) {
+            chain.push(at);
+            match next(at) {
+                Some(next) => at = next,
+                None => ends[at] = Some(at),
+            }
+        }
+        chain.drain(..).for_each(|link| ends[link] = ends[at]);
+    }
+    ends
+}
+
+/// For each instruction, the first from there on that `is_passed` does not hold of, through jumps.
+fn next_stops(function: &Function, is_passed: impl Fn(Inst) -> bool) -> Vec<Option<usize>> {
+    ends(function.inst_count(), |at| {
+        let inst = Inst::new(at);
+        is_passed(inst).then(|| match function.op(inst) {
+            Op::Jump => {
+                function.first_inst(function.successors(function.block_of(inst))[0]).index()
+            }
+            _ => at + 1,
+        })
+    })
+}
+
 /// The pieces in the order of the text. The first is the entry.
-pub fn align(statements: &Statements) -> Result<Vec<Piece>, CodeError> {
-    let (source, theirs) = (statements.source, statements.theirs);
+pub fn align(claims: &Claims) -> Result<Vec<Piece>, CodeError> {
+    let (source, theirs) = (claims.source, claims.written.theirs);
     let labels = source.blocks().map(|block| (source.label(block).into_owned(), block));
+    let jump_target = |block| {
+        let block = Block::new(block);
+        (source.op(source.terminator(block)) == Op::Jump)
+            .then(|| source.successors(block)[0].index())
+    };
     let mut aligner = Aligner {
-        statements,
+        claims,
         source,
         theirs,
         labelled: labels.filter(|it| !it.0.is_empty()).collect(),
-        entries: vec![0; theirs.block_count()],
+        next_real: next_stops(theirs, |it| claims.is_added(it) || is_jump(theirs, it)),
+        next_duty: next_stops(source, |it| !claims.must_run(it) || source.op(it) == Op::Jump),
+        last_of_chain: ends(source.block_count(), jump_target),
         pieces: Vec::new(),
-        piece_of: vec![None; theirs.block_count()],
+        known: FxHashMap::default(),
         pending: Vec::new(),
     };
-    theirs.targets.iter().for_each(|target| aligner.entries[target.index()] += 1);
-    aligner.arrive(Function::ENTRY, Some(Function::ENTRY));
+    aligner.piece(Function::PROLOGUE, Function::ENTRY, true);
+    let mut room = SPARE_ITEMS + MOST_READINGS * (source.inst_count() + theirs.inst_count());
     while let Some((piece, block)) = aligner.pending.pop() {
         aligner.read(piece, block)?;
+        let Piece { start, items, .. } = &aligner.pieces[piece];
+        let message =
+            "this is past the limit of 16 blocks of the source that share one of the code";
+        room =
+            room.checked_sub(items.len()).ok_or_else(|| claims.written.error(*start, message))?;
     }
-    aligner.restore_empty_blocks();
     aligner.add_unreachable();
     Ok(in_text_order(aligner.pieces))
 }
 
-impl<'a> Aligner<'a> {
-    fn add_piece(&mut self, origin: Option<Block>, written: Block) -> usize {
-        let (items, successors) = Default::default();
-        self.pieces.push(Piece { origin, written, items, successors });
-        self.pieces.len() - 1
-    }
+fn is_jump(function: &Function, inst: Inst) -> bool {
+    function.is_plain_jump(inst) && function.successors(function.block_of(inst)).len() == 1
+}
 
-    fn named(&self, block: Block) -> Option<Block> {
+impl Aligner<'_> {
+    /// The block of the source whose label stands right before their statement.
+    fn named(&self, inst: Inst) -> Option<Block> {
+        let block =
+            Some(self.theirs.block_of(inst)).filter(|&it| self.theirs.first_inst(it) == inst)?;
         self.labelled.get(&*self.theirs.label(block)).copied()
     }
 
-    /// What code must run of a block of the source, next last.
-    fn duties(&self, block: Block) -> Vec<Inst> {
-        self.source.insts(block).rev().filter(|&it| self.statements.must_run(it)).collect()
+    /// Whether the next real statement from theirs on is like the next duty from the source's on.
+    fn goes_on_alike(&self, theirs: Inst, of_source: Inst) -> bool {
+        let next = self.next_real[theirs.index()].zip(self.next_duty[of_source.index()]);
+        next.is_some_and(|(real, duty)| self.claims.is_like(Inst::new(real), Inst::new(duty)))
     }
 
-    fn is_empty(&self, block: Block) -> bool {
-        let first = self.source.insts(block).find(|&it| self.statements.must_run(it));
-        first.is_some_and(|first| self.source.is_plain_jump(first))
+    fn piece(&mut self, start: Inst, block: Block, is_that_block: bool) -> usize {
+        *self.known.entry((start, block, is_that_block)).or_insert_with(|| {
+            let (origin, items, successors) =
+                (is_that_block.then_some(block), Vec::new(), Vec::new());
+            self.pending.push((self.pieces.len(), block));
+            self.pieces.push(Piece { origin, start, items, successors });
+            self.pieces.len() - 1
+        })
     }
 
-    /// A block of the source, and those that it leads to by plain jumps.
-    fn ahead(&self, first: Block) -> impl Iterator<Item = Block> + use<'a> {
-        let source = self.source;
-        let next = move |&block: &Block| {
-            source.is_plain_jump(source.terminator(block)).then(|| source.successors(block)[0])
+    /// The piece that begins at their statement, where the source goes on with `expected`.
+    fn enter(&mut self, start: Inst, expected: Block) -> usize {
+        let leaves_its_block = |real| {
+            real > self.theirs.terminator(self.theirs.block_of(start)).index()
+                || real < start.index()
         };
-        std::iter::successors(Some(first), next).take(source.block_count())
-    }
-
-    /// The piece that begins with their block, where the source goes on with `expected`.
-    fn arrive(&mut self, first: Block, expected: Option<Block>) -> usize {
-        let (piece, mut is_new) = self.piece_at(first, expected);
-        // An added block hands on what the source expects.
-        let (mut last, mut block) = (piece, first);
-        while is_new
-            && self.pieces[last].origin.is_none()
-            && let &[next] = self.theirs.successors(block)
-        {
-            let previous = last;
-            (last, is_new) = self.piece_at(next, expected);
-            self.pieces[previous].successors.push(last);
-            block = next;
-        }
-        piece
-    }
-
-    /// Also tells whether the piece is new.
-    fn piece_at(&mut self, block: Block, expected: Option<Block>) -> (usize, bool) {
-        if let Some(known) = self.piece_of[block.index()] {
-            return (known, false);
-        }
-        let piece = self.add_piece(self.origin_of(block, expected), block);
-        self.piece_of[block.index()] = Some(piece);
-        self.pending.push((piece, block));
-        (piece, true)
-    }
-
-    fn origin_of(&self, block: Block, expected: Option<Block>) -> Option<Block> {
-        let ahead = || expected.into_iter().flat_map(|first| self.ahead(first));
-        match self.named(block) {
-            _ if block == Function::ENTRY => Some(Function::ENTRY),
-            Some(named) if !ahead().any(|it| it == named) => Some(named),
-            None if self.statements.only_moves(block) => None,
-            named => ahead().find(|&it| Some(it) == named || !self.is_empty(it)),
+        let only_moves = self.next_real[start.index()].is_some_and(leaves_its_block);
+        let chain = |block: Block| self.last_of_chain[block.index()];
+        match self.named(start) {
+            Some(named) if named == expected => self.piece(start, expected, true),
+            _ if only_moves => self.piece(start, expected, false),
+            Some(named) if chain(named) != chain(expected) => self.piece(start, named, true),
+            _ => self.piece(start, expected, true),
         }
     }
 
-    /// The block that is the second half of this one, if the jump to it is not the source's.
-    fn second_half(&self, block: Block, origin: Block, duties: &[Inst]) -> Option<Block> {
-        let &[next] = self.theirs.successors(block) else { return None };
-        let is_unfinished = duties.last().is_some_and(|&it| self.source.op(it) != Op::Jump);
-        let belongs = self.named(next).map_or(is_unfinished, |named| named == origin);
-        let is_plain = self.theirs.is_plain_jump(self.theirs.terminator(block));
-        (belongs && is_plain && self.entries[next.index()] == 1).then_some(next)
-    }
-
-    /// The block of the source that begins with their statement, if only jumps stand before it.
-    fn joined_block(&self, origin: Block, duties: &[Inst], inst: Inst) -> Option<Block> {
-        let only_jumps = matches!(duties, &[jump] if self.source.is_plain_jump(jump));
-        if !only_jumps || self.statements.is_added(inst) || self.theirs.is_plain_jump(inst) {
-            return None;
-        }
-        let next = self.ahead(origin).skip(1).find(|&it| !self.is_empty(it))?;
-        self.statements.is_like(inst, *self.duties(next).last()?).then_some(next)
-    }
-
-    fn read(&mut self, mut piece: usize, mut block: Block) -> Result<(), CodeError> {
-        let mut origin = self.pieces[piece].origin;
-        let mut duties = origin.map(|origin| self.duties(origin)).unwrap_or_default();
-        let mut insts = self.theirs.insts(block);
-        while let Some(inst) = insts.next() {
-            if inst == self.theirs.terminator(block)
-                && let Some(next) = origin.and_then(|it| self.second_half(block, it, &duties))
-            {
-                (block, insts) = (next, self.theirs.insts(next));
-                (self.piece_of[next.index()], self.pieces[piece].written) = (Some(piece), next);
+    fn read(&mut self, piece: usize, block: Block) -> Result<(), CodeError> {
+        let (Piece { origin, start, .. }, mut items) = (&self.pieces[piece], Vec::new());
+        let (start, mut inst) = (*start, *start);
+        let mut cursor = Cursor::at_start(self.claims, block, origin.is_some());
+        let successors = loop {
+            let jump = cursor.duty.filter(|&duty| self.source.op(duty) == Op::Jump);
+            if let Some(jump) = jump.filter(|&jump| self.lacks(jump, block, start, inst)) {
+                items.push(Item::Restored { jump, near: inst });
+                let next = if is_jump(self.theirs, inst) { self.targets(inst)[0] } else { inst };
+                break vec![self.enter(next, self.source.successors(block)[0])];
+            }
+            let is_cut = |duty| jump.is_none() && self.goes_on_alike(inst, duty);
+            if is_jump(self.theirs, inst) && cursor.duty.is_some_and(is_cut) {
+                inst = self.targets(inst)[0];
                 continue;
             }
-            if let Some(next) = origin.and_then(|it| self.joined_block(it, &duties, inst)) {
-                piece = self.cut(piece, Item::Restored { jump: duties[0], near: inst }, next);
-                (origin, duties) = (Some(next), self.duties(next));
+            if self.claims.does_something(inst) {
+                items.push(Item::Written(inst, self.claims.claim(inst, &mut cursor)?));
             }
-            if self.statements.does_something(inst) {
-                let claim = self.statements.claim(inst, origin.is_some(), &mut duties)?;
-                self.pieces[piece].items.push(Item::Written(inst, claim));
+            if self.theirs.op(inst).is_terminator() {
+                break self.successors(piece, block, inst, cursor.duty.is_none());
             }
-        }
-        if self.pieces[piece].successors.is_empty() {
-            let expected = origin.map_or(&[][..], |origin| self.source.successors(origin));
-            for (position, &next) in self.theirs.successors(block).iter().enumerate() {
-                let next = self.arrive(next, expected.get(position).copied());
-                self.pieces[piece].successors.push(next);
-            }
-        }
+            inst += 1;
+        };
+        (self.pieces[piece].items, self.pieces[piece].successors) = (items, successors);
         Ok(())
     }
 
-    /// Ends a piece with a jump after its last instruction, and hands the moves to a new one.
-    fn cut(&mut self, piece: usize, jump: Item, origin: Block) -> usize {
-        let second = self.add_piece(Some(origin), self.pieces[piece].written);
-        let items = &mut self.pieces[piece].items;
-        let last = items.iter().rposition(|it| matches!(it, Item::Written(_, Some(_))));
-        let moves = items.split_off(last.map_or(0, |last| last + 1));
-        items.push(jump);
-        self.pieces[piece].successors.push(second);
-        self.pieces[second].items = moves;
-        second
+    /// Whether their code goes on at `inst` without the jump that is all that `block` has left.
+    fn lacks(&self, jump: Inst, block: Block, start: Inst, inst: Inst) -> bool {
+        if is_jump(self.theirs, inst) {
+            return self.claims.written.is_added_jump(inst);
+        }
+        let is_passed_by = inst == start
+            && inst != Function::PROLOGUE
+            && self.named(start) != Some(block)
+            && self.next_real[inst.index()].is_some();
+        is_passed_by || (!self.claims.is_added(inst) && self.goes_on_alike(inst, jump))
     }
 
-    /// For each piece, the block of the source that it is, or that its jumps end at.
-    fn destinations(&self) -> Vec<Option<Block>> {
-        let mut ends: Vec<Option<Block>> = self.pieces.iter().map(|piece| piece.origin).collect();
-        let mut is_done: Vec<bool> = ends.iter().map(Option::is_some).collect();
-        for mut piece in 0..ends.len() {
-            let mut chain = Vec::new();
-            while !std::mem::replace(&mut is_done[piece], true) {
-                chain.push(piece);
-                piece = self.pieces[piece].successors.first().copied().unwrap_or(piece);
-            }
-            chain.into_iter().for_each(|link| ends[link] = ends[piece]);
-        }
-        ends
+    /// The statements that their terminator leads to.
+    fn targets(&self, terminator: Inst) -> Vec<Inst> {
+        let blocks = self.theirs.successors(self.theirs.block_of(terminator));
+        blocks.iter().map(|&block| self.theirs.first_inst(block)).collect()
     }
 
-    fn restore_empty_blocks(&mut self) {
-        let (destinations, mut restored) = (self.destinations(), FxHashMap::default());
-        for from in 0..destinations.len() {
-            let Some(origin) = self.pieces[from].origin else { continue };
-            let (written, edges) =
-                (self.pieces[from].written, self.pieces[from].successors.clone());
-            let edges = edges.into_iter().zip(self.source.successors(origin));
-            for (position, (to, &expected)) in edges.enumerate() {
-                let is_passed = |it: &Block| {
-                    Some(*it) != destinations[to] && !restored.contains_key(&(*it, to))
-                };
-                let passed: Vec<Block> = self.ahead(expected).take_while(is_passed).collect();
-                let end = self.ahead(expected).nth(passed.len());
-                let Some(end) = end.filter(|_| passed.iter().all(|&it| self.is_empty(it))) else {
-                    continue;
-                };
-                let mut next = restored.get(&(end, to)).copied().unwrap_or(to);
-                for &block in passed.iter().rev() {
-                    let piece = self.add_piece(Some(block), written);
-                    let (jump, near) =
-                        (self.source.terminator(block), self.theirs.terminator(written));
-                    self.pieces[piece].items.push(Item::Restored { jump, near });
-                    self.pieces[piece].successors.push(next);
-                    restored.insert((block, to), piece);
-                    next = piece;
-                }
-                self.pieces[from].successors[position] = next;
-            }
+    /// A piece that does not end as the source does is wrong already, and leads nowhere else.
+    fn successors(
+        &mut self,
+        piece: usize,
+        block: Block,
+        terminator: Inst,
+        is_done: bool,
+    ) -> Vec<usize> {
+        let (targets, own) = (self.targets(terminator), [block]);
+        let expected =
+            if self.pieces[piece].origin.is_some() { self.source.successors(block) } else { &own };
+        if !is_done || targets.len() != expected.len() {
+            return vec![piece; targets.len()];
         }
+        targets.into_iter().zip(expected).map(|(start, &next)| self.enter(start, next)).collect()
     }
 
     /// They are not judged, so nothing in them is matched.
     fn add_unreachable(&mut self) {
         let reach = Reach::of(self.theirs);
-        let blocks: Vec<Block> = self.theirs.blocks().filter(|&it| !reach.has(it)).collect();
-        for &block in &blocks {
-            self.piece_of[block.index()] = Some(self.add_piece(self.named(block), block));
-        }
-        for (block, piece) in blocks.iter().rev().zip(self.pieces.iter_mut().rev()) {
-            let insts = self.theirs.insts(*block).filter(|&it| self.statements.does_something(it));
-            piece.items.extend(insts.map(|inst| Item::Written(inst, None)));
-            let successors = self.theirs.successors(*block).iter();
-            piece.successors.extend(successors.filter_map(|to| self.piece_of[to.index()]));
+        for block in self.theirs.blocks().filter(|&block| !reach.has(block)) {
+            let (start, insts) = (self.theirs.first_inst(block), self.theirs.insts(block));
+            let items = insts.filter(|&it| self.claims.does_something(it));
+            self.pieces.push(Piece {
+                origin: self.named(start),
+                start,
+                items: items.map(|inst| Item::Written(inst, None)).collect(),
+                successors: vec![self.pieces.len(); self.theirs.successors(block).len()],
+            });
         }
     }
 }
 
 fn in_text_order(pieces: Vec<Piece>) -> Vec<Piece> {
     let mut numbered: Vec<(usize, Piece)> = pieces.into_iter().enumerate().collect();
-    numbered.sort_by_key(|(number, piece)| (*number > 0, piece.written));
+    numbered.sort_by_key(|(_, piece)| piece.start);
     let mut positions = vec![0; numbered.len()];
     numbered.iter().enumerate().for_each(|(position, it)| positions[it.0] = position);
     let renumber = |(_, mut piece): (usize, Piece)| {

@@ -4,13 +4,14 @@
 
 use super::SourceMap;
 use super::align::{Item, Piece, align};
+use super::claims::Claims;
 use super::constants::Constants;
 use super::error::{CodeError, TextError};
 use super::listing::{FunctionListing, Listing};
 use super::parse::{Dialect, Parsed, Syntax, parse};
-use super::statements::{Statements, Transcript};
+use super::transcript::Transcript;
 use crate::code::{Code, Edit, FunctionCode, Overhead, Storage};
-use crate::ir::{Block, Func, Function, Op, Operand, Program, Reach, Type};
+use crate::ir::{Block, Func, Function, Inst, Op, Operand, Program, Reach, Type};
 use crate::spelling::unknown;
 use crate::target::{Loc, Machine, RegSet};
 use rustc_hash::FxHashMap;
@@ -67,13 +68,23 @@ pub fn parse_code(
         for callee in written.insts.iter_mut().filter_map(|inst| inst.op.callee_mut()) {
             *callee = as_source[callee.index()];
         }
-        let transcript =
-            Transcript { theirs: &written, syntax: &syntax[their_id.index()], text, storage };
-        let statements = Statements::of(transcript, function, machine);
-        let (matched, spans) = assemble(transcript, function, &align(&statements)?);
+        let syntax = &syntax[their_id.index()];
+        if storage == Storage::Machine {
+            // Target code spells its moves otherwise, so an `id` is an instruction.
+            let transcript = Transcript { theirs: &theirs[their_id], syntax, text, storage };
+            let is_id = |&inst: &Inst| {
+                transcript.theirs.op(inst) == Op::Copy && transcript.mnemonic(inst) == "id"
+            };
+            for inst in transcript.theirs.all_insts().filter(is_id) {
+                written.insts[inst.index()].op = Op::PinnedCopy;
+            }
+        }
+        let transcript = Transcript { theirs: &written, syntax, text, storage };
+        let claims = Claims::of(transcript, function, machine)?;
+        let (matched, spans, restored) = assemble(transcript, function, &align(&claims)?);
         let transcript = Transcript { theirs: &matched, syntax: &spans, ..transcript };
-        let (mut code, listed) = translate(transcript, function, machine)?;
-        code.dead = statements.dead;
+        let (mut code, listed) = translate(transcript, &restored, function, machine)?;
+        code.dead = claims.dead.in_source;
         codes.push(code);
         listing.functions.push(listed);
         functions.push(matched);
@@ -82,18 +93,25 @@ pub fn parse_code(
     Ok(Written { code: Code { functions: codes.into(), storage }, listing, functions, places })
 }
 
-/// Their function again, with a block for each piece, and with origins.
-fn assemble(written: Transcript, source: &Function, pieces: &[Piece]) -> (Function, Syntax) {
+/// Their function again, with a block for each piece, and with origins. Its restored jumps come last.
+fn assemble(
+    written: Transcript,
+    source: &Function,
+    pieces: &[Piece],
+) -> (Function, Syntax, Vec<Inst>) {
     let (theirs, reach) = (written.theirs, Reach::of(written.theirs));
-    let (mut matched, mut syntax) = (Function::default(), Syntax::default());
+    let (mut matched, mut syntax, mut restored) =
+        (Function::default(), Syntax::default(), Vec::new());
     matched.types.clone_from(&theirs.types);
     matched.names.vars.clone_from(&theirs.names.vars);
     for piece in pieces {
-        let is_judged = reach.has(piece.written);
+        let block = theirs.block_of(piece.start);
+        let is_judged = reach.has(block);
         for &item in &piece.items {
             let (inst, claim) = match item {
                 Item::Written(inst, claim) => (inst, claim),
                 Item::Restored { jump, near } => {
+                    restored.push(Inst::new(matched.inst_count()));
                     matched.push(Op::Jump, [], [], RegSet::EMPTY, Some(jump));
                     syntax.inst_spans.push(written.syntax.inst_spans[near.index()].clone());
                     continue;
@@ -114,11 +132,11 @@ fn assemble(written: Transcript, source: &Function, pieces: &[Piece]) -> (Functi
             syntax.stated_types.extend(&written.syntax.stated_types[operands]);
         }
         let targets = piece.successors.iter().map(|&next| Block::new(next));
-        matched.end_block(targets, piece.origin, theirs.is_cold(piece.written));
-        let label = piece.origin.map_or(theirs.label(piece.written), |origin| source.label(origin));
+        matched.end_block(targets, piece.origin, theirs.is_cold(block));
+        let label = piece.origin.map_or(theirs.label(block), |origin| source.label(origin));
         matched.names.blocks.push(label.into());
     }
-    (matched, syntax)
+    (matched, syntax, restored)
 }
 
 fn locations(written: Transcript, machine: &Machine) -> Result<Vec<Loc>, TextError> {
@@ -142,6 +160,7 @@ fn locations(written: Transcript, machine: &Machine) -> Result<Vec<Loc>, TextErr
 
 fn translate(
     written: Transcript,
+    restored: &[Inst],
     source: &Function,
     machine: &Machine,
 ) -> Result<(FunctionCode, FunctionListing), TextError> {
@@ -157,6 +176,9 @@ fn translate(
             let placed = &locations[theirs.operand_ids(inst)];
             let (op, mut origin) = (theirs.op(inst), theirs.origin(inst));
             claims.next_if(|_| origin.is_some());
+            if restored.binary_search(&inst).is_ok() {
+                code.absent_jumps.insert(code.steps.len());
+            }
             if let (Op::Const(bits), Some(constants)) = (op, &mut constants)
                 && written.is_source_const(inst)
             {

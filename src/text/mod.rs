@@ -1,6 +1,7 @@
 //! Programs and target code as text: Bril's text format, with constraints and parallel copies.
 
 mod align;
+mod claims;
 mod constants;
 mod correlate;
 mod dead;
@@ -14,7 +15,7 @@ mod print;
 mod source;
 mod split;
 mod ssa;
-mod statements;
+mod transcript;
 mod unsupported;
 mod value;
 

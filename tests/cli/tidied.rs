@@ -93,3 +93,63 @@ fn a_split_program_may_be_tidied_too() {
     scratch.write("p.bril", DIAMOND).write("split", split);
     scratch.run("check p.bril --split-program split").exits(0);
 }
+
+#[track_caller]
+fn exits(status: i32, machine: &str, program: &str, code: &str) -> crate::common::Ran {
+    let scratch = Scratch::new();
+    scratch.write("p.bril", program).write("code", code);
+    scratch.run(&format!("check p.bril --machine {machine} --code code --steps 1000")).exits(status)
+}
+
+#[test]
+fn labels_and_the_number_of_jumps_do_not_matter() {
+    for (program, code) in [
+        ("switch a .x .x; .x: ret;", "switch R0 .x .y; .x: JMP .y; .y: ret;"),
+        ("switch a .x .j; .x: jmp .j; .j: ret;", "switch R0 .x .x; .x: ret;"),
+        (".l: print a; jmp .l;", ".l: R1 = MOV R0; JMP .k; .k: print R0; JMP .k;"),
+        ("jmp .l; .l: jmp .l;", "jmp .k; .k: jmp .k;"),
+        ("jmp .l !R0; .l: print a;", "print R0;"),
+        ("x = mix a; print a; ret; .u: y = id a[reg];", "print R0; ret; .u: R1 = id R0;"),
+        ("x = id a[reg]; y = mix a; z = id a[reg]; print z;", "R2 = id R0; R1 = id R0; print R1;"),
+    ] {
+        exits(0, "r4", &format!("@main(a) {{ {program} }}"), &format!("@main(R0) {{ {code} }}"));
+    }
+}
+
+#[test]
+fn only_a_jump_of_the_source_destroys_the_scratch_register() {
+    let program = "@main(a) { print a; jmp .j; .j: print a; }";
+    let code =
+        "@main(x0) { print x0; x16 = MOV x0; JMP .c; .c: x1 = MOV x16; jmp .j; .j: print x1; }";
+    exits(0, "aarch64", program, code);
+    exits(1, "aarch64", program, &code.replace("JMP", "jmp")).says("clobbered");
+}
+
+#[test]
+fn a_dead_def_that_is_kept_is_the_one_that_stands_there() {
+    let code = "@main(R0) { print R0; R2 = mix R0; print R0; }";
+    exits(1, "r4", "@main(a) { x = mix a; print a; y = mix a !R0; print a; }", code)
+        .says("clobbered");
+    exits(1, "r4", "@main(a) { x = mix a; print a; y[R3] = mix a; print a; }", code)
+        .says("misplaced");
+    exits(0, "r4", "@main(a) { x = mix a !R0; print a; y = mix a; print a; }", code);
+    exits(0, "r4", "@main(a) { print a; x[R3] = mix a !R0; y = mix a; print a; }", code);
+    exits(2, "r4", "@main(a) { print a; x = mix a !R0; y = mix a; print a; }", code)
+        .says("keep all");
+}
+
+#[test]
+fn many_edges_may_jump_past_many_empty_blocks() {
+    let each = |line: &dyn Fn(usize) -> String| (0..3000).map(line).collect::<String>();
+    let empties = each(&|it| format!(".e{it}: jmp .e{};", it + 1));
+    let program =
+        format!("@main(a) {{ switch a{}; {empties} .e3000: print a; }}", " .e0".repeat(3000));
+    let (labels, adapters) =
+        (each(&|it| format!(" .m{it}")), each(&|it| format!(".m{it}: R1 = MOV R0; JMP .z;")));
+    exits(
+        0,
+        "r4",
+        &program,
+        &format!("@main(R0) {{ switch R0{labels}; {adapters} .z: print R1; }}"),
+    );
+}

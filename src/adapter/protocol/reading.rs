@@ -94,6 +94,7 @@ fn check_shapes(function: &Function, machine: &Machine) -> Result<(), (Inst, &'s
         let is_met = |(position, operand): (usize, &Operand)| match operand.constraint {
             Constraint::Tie(to) => uses.get(usize::from(to)).is_some_and(|read| {
                 position < defs.len()
+                    && defs[..position].iter().all(|def| def.constraint != operand.constraint)
                     && read.constraint.needs_register()
                     && class(read) == class(operand)
             }),
@@ -110,6 +111,13 @@ fn check_shapes(function: &Function, machine: &Machine) -> Result<(), (Inst, &'s
         };
         let problem = match function.op(inst) {
             _ if !operands.iter().enumerate().all(is_met) => "no register meets a constraint",
+            _ if function
+                .clobbers(inst)
+                .iter()
+                .any(|it| it.index() >= machine.register_count()) =>
+            {
+                "it clobbers a register that the machine does not have"
+            }
             Op::Copy if !is_plain_copy() => "a `copy` keeps classes, and constrains nothing",
             Op::Const(_) if defs.len() != 1 => "a `const` has one def",
             Op::Entry | Op::Undef | Op::Const(_) if !uses.is_empty() => "it can have no uses",

@@ -83,6 +83,7 @@ fn machine_for<F: theirs::Function + ?Sized>(
         ClassFile {
             types: Vec::from_iter((index > 0).then(|| TYPES[index].to_string())),
             scratch: env.scratch_by_class[index].map(name),
+            // Ours have one cell or two, which still tells a wide value from a narrow one.
             slot_cells: Some(function.spillslot_size(class).clamp(1, 2) as u8),
             arguments: Vec::new(),
             preserved: others.filter(|it| *it != result).collect(),
@@ -180,6 +181,7 @@ impl<F: theirs::Function + ?Sized> Importer<'_, F> {
             let ours = Operand { var: self.var(operand.vreg()), constraint, time };
             match operand.kind() {
                 OperandKind::Use => mix.uses.push(ours),
+                // A repeated def has one allocation, so the first stands for it.
                 OperandKind::Def if mix.defs.iter().any(|def| def.var == ours.var) => {}
                 OperandKind::Def => mix.defs.push(ours),
             }

@@ -23,7 +23,7 @@ pub use copies::{Home, ParallelCopy, Purpose, Transfer};
 pub use parallel_copy::{BORROWING_SLOT, PARKING_SLOT};
 pub use placement::{Placement, Task};
 pub use position::{Interval, reading, writing};
-pub use seams::{Pass, Seams};
+pub use seams::{Pass, PlacementChange, Seams};
 
 use super::{AllocError, Allocation, Allocator, Input};
 use crate::analysis::Analysis;

@@ -20,7 +20,7 @@ pub enum Pass {
 }
 
 type Disguise = fn(Task, &mut Draft);
-type PlacementChange = Box<dyn Fn(Task, &mut Placement) -> Result<(), AllocError>>;
+pub type PlacementChange = Box<dyn Fn(Task, &mut Placement) -> Result<(), AllocError>>;
 type AnswerChange = Box<dyn Fn(Task, &Placement, &mut Allocation)>;
 
 #[derive(Default)]

@@ -4,8 +4,8 @@ mod claim;
 mod moves;
 mod objection;
 mod ranges;
-mod statement;
 mod structure;
+mod translation;
 
 pub use claim::{Claim, Flaw};
 pub use objection::{Objection, Route};
@@ -14,13 +14,13 @@ pub use ranges::check_ranges;
 use crate::ir::{Block, Var};
 use crate::target::Loc;
 use splitcheck_checker::{Checker, Question};
-use statement::{Statement, variable};
 use structure::Structure;
+use translation::{Translation, variable};
 
 #[derive(Default)]
 pub struct Prover {
     structure: Structure,
-    statement: Statement,
+    translation: Translation,
     checker: Checker,
 }
 
@@ -28,13 +28,13 @@ impl Prover {
     /// Makes this the claim that the other methods are about.
     pub fn take_up(&mut self, claim: Claim) -> Result<(), Flaw> {
         self.structure.check(claim)?;
-        self.statement.state(claim, &self.structure.reach);
+        self.translation.state(claim, &self.structure.reach);
         Ok(())
     }
 
     pub fn prove(&mut self, claim: Claim) -> Result<(), Objection> {
         self.take_up(claim).map_err(Objection::Flaw)?;
-        let Statement { before, after, places } = &self.statement;
+        let Translation { before, after, places } = &self.translation;
         let answer = self.checker.check(&places.machine, before, after);
         answer.map_err(|error| Objection::of(claim, error))
     }
@@ -51,7 +51,7 @@ impl Prover {
     ) -> bool {
         // Each answer costs a proof, and a join may have thousands of edges.
         const EDGES_ASKED: usize = 4;
-        let Statement { before, after, places } = &mut self.statement;
+        let Translation { before, after, places } = &mut self.translation;
         let (location, variable) = (places.of(loc), variable(var));
         let enters = |&from: &u32| {
             from != except

@@ -229,8 +229,9 @@ impl Image {
             for (block, data) in code.blocks.iter().enumerate() {
                 image.block_starts.push(image.actions.len() as u32);
                 let edges = (routine.first_edge + data.targets.start, data.targets.len());
-                for &step in &code.steps[code.step_ids(block)] {
-                    image.load_step(step, function, code, scratch, routine, edges);
+                for id in code.step_ids(block) {
+                    let scratch = scratch.filter(|_| !code.absent_jumps.contains(&id));
+                    image.load_step(code.steps[id], function, code, scratch, routine, edges);
                 }
                 let hops = data.origin.is_none() && edges.1 == 1;
                 image.actions.push(if hops {
@@ -270,7 +271,7 @@ impl Image {
         }
     }
 
-    /// `scratch` is `None` if the locations are variables, which nothing destroys.
+    /// `scratch` is `None` if the step destroys nothing, as where the locations are variables.
     #[inline]
     fn load_step(
         &mut self,

@@ -20,7 +20,7 @@ const DEAD_IN_CODE: u32 = 2;
 const MOST_LISTS: usize = 4096;
 
 #[derive(Default)]
-pub struct Statement {
+pub struct Translation {
     pub before: checker::Function,
     pub after: checker::Function,
     pub places: Places,
@@ -41,7 +41,7 @@ pub fn variable(var: Var) -> Location {
     Location::variable(var.raw(), 1)
 }
 
-impl Statement {
+impl Translation {
     /// The claim's structure must be right. `reach` has the blocks of the code that can run.
     pub fn state(&mut self, claim: Claim, reach: &Reach) {
         self.before.clear();
@@ -92,8 +92,8 @@ impl Statement {
                 statement.immediate(bits);
                 statement
             }
-            _ if function.is_plain_jump(inst) && clobbers.is_empty() => return,
-            _ if function.is_plain_jump(inst) => after.copy(),
+            Op::Jump if clobbers.is_empty() || code.absent_jumps.contains(&id) => return,
+            Op::Jump => after.copy(),
             _ => after.opaque(inst.raw()),
         };
         statement.tag(id as u32);
@@ -125,7 +125,7 @@ impl Statement {
 fn state_source(before: &mut checker::Function, claim: Claim, block: Block) {
     let function: &Function = claim.function;
     before.block(block.raw());
-    for inst in function.insts(block).filter(|&inst| !function.is_plain_jump(inst)) {
+    for inst in function.insts(block).filter(|&inst| function.op(inst) != Op::Jump) {
         let (defs, uses) = (function.defs(inst), function.uses(inst));
         match function.op(inst) {
             _ if claim.code.is_dead(inst) => {
