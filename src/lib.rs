@@ -35,6 +35,8 @@ mod split;
 
 mod adapter;
 mod fault;
+#[cfg(feature = "cli")]
+mod verify;
 
 mod harness;
 

@@ -46,6 +46,24 @@ jobs:
           name: shard-${{ matrix.subject }}-${{ matrix.shard }}
           path: shard-*.json
 
+  hunt:
+    needs: build
+    runs-on: ubuntu-latest
+    steps:
+      - uses: actions/checkout@v4
+      - uses: actions/download-artifact@v4
+        with:
+          name: splitcheck
+          path: target/release
+      - run: chmod +x target/release/splitcheck
+      - run: sudo apt-get update && sudo apt-get install -y llvm
+      - run: scripts/hunt.py --seed "${GITHUB_RUN_ID}00000" --seconds 1800
+      - if: ${{ failure() }}
+        uses: actions/upload-artifact@v4
+        with:
+          name: hunt
+          path: findings
+
   merge:
     needs: soak
     if: ${{ !cancelled() }}

@@ -42,6 +42,19 @@ Examples:
   splitcheck fuzz --allocator 'exec:python3 allocator.py'
   splitcheck fuzz --seed 7 --time 1h --shard 2/8 --known corpus/known")]
     Fuzz(FuzzArgs),
+    /// Prove LLVM's register allocation of real code
+    #[command(after_help = "\
+Examples:
+  splitcheck verify program.ll -- -O3 -regalloc=basic
+  splitcheck verify program.dump --target aarch64
+  splitcheck verify --stage all --reduce program.ll > test.ll")]
+    Verify(super::verify::VerifyArgs),
+    /// Run clang or rustc as asked, and verify what it compiles
+    #[command(after_help = "\
+Examples:
+  make CC='splitcheck cc clang' && splitcheck verify .
+  RUSTC_WRAPPER=splitcheck cargo build --release && splitcheck verify target")]
+    Cc(super::verify::cc::CcArgs),
     /// Print a program's output: by the interpreter, or with --allocator on the machine
     #[command(
         after_help = "Examples:\n  splitcheck run program.bril -- 3 true\n  splitcheck run program.bril --allocator graph --split loops"

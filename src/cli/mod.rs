@@ -20,6 +20,7 @@ mod serve;
 mod session;
 mod status;
 mod supervise;
+mod verify;
 
 use crate::Suite;
 use crate::adapter::{echo_errors, exec};
@@ -42,7 +43,10 @@ impl Suite {
     /// }
     /// ```
     pub fn main(mut self) -> ExitCode {
-        let (role, arguments) = supervise::role_and_arguments();
+        let (role, mut arguments) = supervise::role_and_arguments();
+        if arguments.get(1).is_some_and(|first| verify::cc::is_rustc(first)) {
+            arguments.insert(1, "cc".into());
+        }
         let matches = Cli::command().get_matches_from(arguments);
         let cli = Cli::from_arg_matches(&matches).unwrap_or_else(|error| error.exit());
         self.max_skipped = cli.max_skipped.or(self.max_skipped);
@@ -92,6 +96,8 @@ fn play(session: &Session, role: &OsStr, command: &Command) -> Outcome {
 fn dispatch(session: &Session, command: &Command) -> Outcome {
     match command {
         Command::Fuzz(args) => fuzz::run(session, args),
+        Command::Verify(args) => verify::run(args),
+        Command::Cc(args) => verify::cc::run(args),
         Command::Run(args) => run::run(session, args),
         Command::Check(args) => check::run(session, args),
         Command::Explain(args) => explain::run(session, args),

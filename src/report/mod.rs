@@ -11,6 +11,8 @@ mod finding;
 pub mod run;
 mod summary;
 mod table;
+#[cfg(feature = "cli")]
+pub mod verified;
 
 pub use cost::{cost_json, cost_text};
 pub use diagnostic::Diagnostic;

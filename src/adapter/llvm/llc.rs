@@ -45,6 +45,12 @@ pub fn arguments(algorithm: &str, subtarget: Subtarget) -> Vec<String> {
     target.into_iter().chain(passes).chain(format).map(String::from).collect()
 }
 
+/// The one that the user has named, or else one on the path.
+pub fn find_llc() -> Result<PathBuf, String> {
+    let named = env::var_os(SETTING).filter(|name| !name.is_empty()).map(PathBuf::from);
+    named.or_else(on_path).ok_or_else(|| format!("there is no `llc`: {ADVICE}"))
+}
+
 impl Llc {
     /// The error says how to get one.
     pub fn find() -> Result<&'static Self, String> {
@@ -53,9 +59,7 @@ impl Llc {
     }
 
     fn search() -> Result<Self, String> {
-        let named = env::var_os(SETTING).filter(|name| !name.is_empty()).map(PathBuf::from);
-        let program =
-            named.or_else(on_path).ok_or_else(|| format!("there is no `llc`: {ADVICE}"))?;
+        let program = find_llc()?;
         let mut command = Command::new(&program);
         command.arg("--version");
         let problem = match execute(command, "", STARTUP) {

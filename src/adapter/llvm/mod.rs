@@ -16,6 +16,7 @@ use crate::allocate::{AllocError, Allocation, Allocator, Form, Input};
 use crate::features::{Feature, Features};
 use batch::{Answer, Loss};
 use llc::Llc;
+pub use llc::find_llc;
 use rustc_hash::FxHashMap;
 use std::sync::Arc;
 use std::time::Duration;

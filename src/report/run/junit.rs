@@ -31,12 +31,17 @@ impl Run<'_> {
         suite.add_test_cases(
             self.outcome.known().map(|it| test_case(it, TestCaseStatus::skipped())),
         );
-        let mut report = Report::new("splitcheck");
-        report.set_time(time).add_test_suite(suite);
-        // XML cannot hold these two characters, and the library lets them through.
-        let xml = report.to_string().map_err(|error| format!("cannot make JUnit XML: {error}"))?;
-        Ok(xml.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
+        junit_text(suite)
     }
+}
+
+pub fn junit_text(suite: TestSuite) -> Result<String, String> {
+    let mut report = Report::new("splitcheck");
+    report.time = suite.time;
+    report.add_test_suite(suite);
+    // XML cannot hold these two characters, and the library lets them through.
+    let xml = report.to_string().map_err(|error| format!("cannot make JUnit XML: {error}"))?;
+    Ok(xml.replace(['\u{fffe}', '\u{ffff}'], "\u{fffd}"))
 }
 
 fn test_case(group: &Group, mut status: TestCaseStatus) -> TestCase {

@@ -3,6 +3,8 @@
 mod junit;
 mod page;
 
+pub use junit::junit_text;
+
 use super::{findings_text, tally_text};
 use crate::features::Features;
 use crate::harness::Harness;
