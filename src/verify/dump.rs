@@ -6,6 +6,8 @@ use std::io::{self, BufRead, Write};
 const HEADER: &str = "# *** IR Dump ";
 const START: &str = "# Machine code for function ";
 const END: &str = "# End machine code for function ";
+const REFUSALS: [&str; 3] =
+    ["ran out of registers", "requires more registers than", "no registers from class available"];
 
 /// The part of LLVM that is proved.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -72,6 +74,8 @@ pub struct Pair {
     pub after: Side,
     /// The function before an earlier round of allocation, which some targets have for some classes.
     pub earlier: Option<Side>,
+    /// LLVM has said that it cannot allocate it, and has gone on with any registers.
+    pub is_refused: bool,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -93,12 +97,13 @@ pub struct Reader<R, W> {
     waiting: [Option<Side>; 2],
     earlier: Option<Side>,
     last_allocated: String,
+    is_refused: bool,
 }
 
 impl<R: BufRead, W: Write> Reader<R, W> {
     pub fn new(input: R, others: W) -> Self {
         let (waiting, earlier, last_allocated) = Default::default();
-        Self { input, others, line: 0, waiting, earlier, last_allocated }
+        Self { input, others, line: 0, waiting, earlier, last_allocated, is_refused: false }
     }
 
     /// Hands on the rest of the input as it is.
@@ -120,6 +125,7 @@ impl<R: BufRead, W: Write> Reader<R, W> {
             self.line += 1;
             let line = String::from_utf8_lossy(&bytes);
             let Some(rest) = line.trim_start_matches('\u{feff}').strip_prefix(HEADER) else {
+                self.is_refused |= REFUSALS.iter().any(|words| line.contains(words));
                 self.others.write_all(&bytes)?;
                 continue;
             };
@@ -186,7 +192,8 @@ impl<R: BufRead, W: Write> Reader<R, W> {
                     Some(before) => {
                         let earlier = self.earlier.take();
                         self.last_allocated = side.name().into();
-                        return Ok(Some(Pair { stage, before, after: side, earlier }));
+                        let is_refused = std::mem::take(&mut self.is_refused);
+                        return Ok(Some(Pair { stage, before, after: side, earlier, is_refused }));
                     }
                     // The fast allocator in an optimizing pipeline.
                     None if stage == Stage::Allocation && self.last_allocated == side.name() => {}

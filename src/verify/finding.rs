@@ -64,12 +64,13 @@ impl Complaint {
         let mut complaint = match wrong.fault {
             Fault::Value { location, variable, lane, culprit, .. } => {
                 let (place, value) = (name(inst, location), register_in(before, old?, variable)?);
-                let mut complaint = Self::at(
-                    inst,
-                    Cause::MissingMove,
-                    format!("{place} does not hold {value} when it is read"),
-                );
-                complaint.marks[0].1 = format!("reads {place} as {value}");
+                let (value, label) = match place == value {
+                    true => ("its value".into(), format!("reads {place}")),
+                    false => (value.clone(), format!("reads {place} as {value}")),
+                };
+                let title = format!("{place} does not hold {value} when it is read");
+                let mut complaint = Self::at(inst, Cause::MissingMove, title);
+                complaint.marks[0].1 = label;
                 complaint.notes.extend(
                     (lane > 0)
                         .then(|| "its lowest bytes are right, and higher ones are not".into()),
@@ -169,8 +170,11 @@ impl Complaint {
 
 /// An instruction without what says nothing about values.
 fn brief(side: &Side, inst: usize) -> String {
+    // Inline assembly has such a word in front of each operand.
+    let is_flags = |part: &str| part.starts_with('$') && part.contains(":[");
+    let parts = side.function.insts[inst].without_place().split(", ").filter(|it| !is_flags(it));
     let mut text =
-        side.function.insts[inst].without_place().replace("renamable ", "").replace("killed ", "");
+        Vec::from_iter(parts).join(", ").replace("renamable ", "").replace("killed ", "");
     if let Some(start) = text.find("<regmask") {
         text.replace_range(
             start + "<regmask".len()..start + text[start..].find('>').unwrap_or(8),

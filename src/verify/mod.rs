@@ -94,6 +94,9 @@ impl<'t> Verifier<'t> {
     }
 
     fn read<'a>(&mut self, pair: &'a Pair) -> Result<(Side<'a>, Side<'a>), Reason> {
+        if pair.is_refused {
+            return Err("LLVM has run out of registers".into());
+        }
         let mut classes = self.storage.target.earlier_classes.iter();
         let earlier = pair.earlier.as_ref().map_or("", |it| &it.text);
         if let Some(class) = classes.find(|class| earlier.contains(&format!(":{class}"))) {

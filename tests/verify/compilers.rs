@@ -51,6 +51,21 @@ fn the_known_wrong_code_of_pbqp_is_rejected() {
     run(&options.replace("pbqp", "greedy")).exits(0);
 }
 
+#[test]
+#[ignore = "needs llc and llvm-reduce"]
+fn a_real_miscompile_is_reduced_to_a_test_that_still_shows_it() {
+    let scratch = Scratch::new();
+    scratch.write("f.ll", std::fs::read(project("corpus/known/llvm/pbqp-reload.ll")).unwrap());
+    scratch.run("verify f.ll").exits(0);
+    scratch.run("verify f.ll -- -regalloc=pbqp").exits(1).says("overwritten-by-move");
+    let test = scratch.run("verify --reduce f.ll -- -regalloc=pbqp").exits(1).stdout;
+    assert!(
+        test.starts_with("; RUN: llc") && !test.contains("i64 %c, i64 %b, i64 %d, i64 %a"),
+        "{test}"
+    );
+    scratch.write("small.ll", test).run("verify small.ll -- -regalloc=pbqp").exits(1);
+}
+
 /// Runs the compiler alone and behind `wrapper`, and asserts that nothing differs.
 fn builds_alike(scratch: &Scratch, wrapper: &[&str], command: &[&str]) -> Ran {
     let object = || std::fs::read(scratch.path("f.o")).ok();

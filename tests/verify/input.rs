@@ -48,6 +48,14 @@ fn an_unsupported_function_passes_only_if_that_is_allowed() {
 }
 
 #[test]
+fn what_llvm_leaves_when_it_runs_out_of_registers_is_no_finding() {
+    let error = "error: ran out of registers during register allocation\n# *** IR Dump After";
+    let refused = allocation(BEFORE, WRONG).replace("# *** IR Dump After", error);
+    verify(&refused, TARGET).exits(2).says("run out of registers");
+    verify(refused + &allocation(BEFORE, WRONG), TARGET).exits(1).says("1 wrong, 1 unsupported");
+}
+
+#[test]
 fn a_finding_comes_in_json_and_junit() {
     let scratch = Scratch::new();
     scratch.write("f.dump", allocation(BEFORE, WRONG));

@@ -153,7 +153,8 @@ pub fn run(args: &CcArgs) -> Outcome {
             "{name}: with `-flto` the linker allocates registers, which is not verified"
         ));
     }
-    if !verified.findings.is_empty() {
+    // A compiler that has failed does not stand by its code.
+    if status.success() && !verified.findings.is_empty() {
         note(verified.findings_text());
     }
     // What it prints, or throws away, is no part of the build.
