@@ -15,34 +15,34 @@ fn main_of(body: String) -> String {
 }
 
 fn one_block(n: usize) -> String {
-    let start = joined(8, |i| format!("v{i} = population a b;\n"));
-    let rest = joined(n, |i| format!("v{} = population v{} v{};\n", i % 8, i * 3 % 8, (i + 5) % 8));
+    let start = joined(8, |i| format!("v{i} = mix a b;\n"));
+    let rest = joined(n, |i| format!("v{} = mix v{} v{};\n", i % 8, i * 3 % 8, (i + 5) % 8));
     main_of(start + &rest)
 }
 
 fn small_blocks(n: usize) -> String {
     let blocks =
-        joined(n, |i| format!(".b{i}:\na = population a b;\nswitch a .b{} .b{};\n", i + 1, i + 2));
+        joined(n, |i| format!(".b{i}:\na = mix a b;\nswitch a .b{} .b{};\n", i + 1, i + 2));
     main_of(format!("{blocks}.b{n}:\n.b{}:\n", n + 1))
 }
 
 fn nested_loops(n: usize) -> String {
-    let headers = joined(n, |i| format!(".head{i}:\na = population a b;\n"));
+    let headers = joined(n, |i| format!(".head{i}:\na = mix a b;\n"));
     let latches = joined(n, |i| format!("br again .head{} .out{i};\n.out{i}:\n", n - 1 - i));
     main_of(format!("again = const false;\n{headers}{latches}"))
 }
 
 fn switch(n: usize) -> String {
-    let arms = joined(n, |i| format!(".arm{i}:\nb = population a b;\njmp .join;\n"));
+    let arms = joined(n, |i| format!(".arm{i}:\nb = mix a b;\njmp .join;\n"));
     main_of(format!("switch a{};\n{arms}.join:\n", joined(n, |i| format!(" .arm{i}"))))
 }
 
 fn defined(n: usize) -> String {
-    joined(n, |i| format!("v{i} = population a;\na = population a b;\n"))
+    joined(n, |i| format!("v{i} = mix a;\na = mix a b;\n"))
 }
 
 fn live_values(n: usize) -> String {
-    main_of(defined(n) + "jmp .use;\n.use:\n" + &joined(n, |i| format!("b = population b v{i};\n")))
+    main_of(defined(n) + "jmp .use;\n.use:\n" + &joined(n, |i| format!("b = mix b v{i};\n")))
 }
 
 fn copy_cycle(n: usize) -> String {
@@ -95,10 +95,7 @@ pub fn all() {
         });
         for (command, status) in COMMANDS {
             let [small, large] = files.each_ref().map(|file| splitcheck(command, &[file]));
-            if [small.status, large.status] != [Some(status); 2] {
-                println!("  {command:31}FAILED: {:?}, {:?}", small.status, large.status);
-                continue;
-            }
+            assert_eq!([small.status, large.status], [Some(status); 2], "{}", large.output[1]);
             println!(
                 "  {command:31}{:7.3} s {:5.1}x {:6.0} MB {:5.1}x   output {:5.1}x",
                 large.cpu,
