@@ -1,7 +1,8 @@
 //! Runs either checker on a function, and adds up its time.
 
 use regalloc2::{
-    Algorithm, Block, Function, Inst, InstRange, MachineEnv, Operand, Output, PRegSet, RegClass, VReg,
+    Algorithm, Block, Function, Inst, InstRange, MachineEnv, Operand, Output, PRegSet, RegClass,
+    VReg,
 };
 use rustix::time::{ClockId, clock_gettime};
 use std::cell::RefCell;
