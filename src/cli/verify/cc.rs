@@ -1,13 +1,13 @@
 //! `cc`: runs clang or rustc as asked, and verifies what it compiles.
 
 use super::llc::value_of;
-use super::stream::{BUFFER, Stream};
+use super::stream::{Printed, Stream};
 use super::{Scope, results};
 use crate::cli::output::note;
 use crate::cli::status::Outcome;
 use crate::verify::print_options;
 use std::ffi::{OsStr, OsString};
-use std::io::{self, BufReader, IsTerminal};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 
@@ -140,7 +140,7 @@ pub fn run(args: &CcArgs) -> Outcome {
     let child = compiler.command(&args.scope).and_then(|mut it| it.stderr(Stdio::piped()).spawn());
     let mut child =
         child.map_err(|error| format!("cannot start `{}`: {error}", program.display()))?;
-    let printed = BufReader::with_capacity(BUFFER, child.stderr.take().expect("it is piped"));
+    let printed = Printed::by(&mut child);
     let output = compiler.output();
     let name = compiler.source().map_or(output.display().to_string(), String::from);
     let stream =

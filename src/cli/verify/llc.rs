@@ -1,14 +1,14 @@
 //! Has `llc` compile a file, and print both sides of each stage.
 
 use super::Scope;
-use super::stream::{BUFFER, Stream};
+use super::stream::{Printed, Stream};
 use crate::adapter::llvm::find_llc;
 use crate::report::verified::Verified;
 use crate::verify::print_options;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
-use std::process::{Child, ChildStderr, Command, Stdio};
+use std::process::{Child, Command, Stdio};
 
 pub fn takes(path: &Path) -> bool {
     path.extension().is_some_and(|it| ["ll", "bc", "mir"].iter().any(|known| it == *known))
@@ -67,7 +67,7 @@ impl<'a> Compilation<'a> {
         Ok(it)
     }
 
-    fn start(&self, options: &[String]) -> Result<(Child, BufReader<ChildStderr>), String> {
+    fn start(&self, options: &[String]) -> Result<(Child, BufReader<Printed>), String> {
         let mut command = Command::new(&self.llc);
         command.arg(&self.path).args(&self.options).args(options);
         if value_of(&self.options, "o").is_none() {
@@ -77,8 +77,8 @@ impl<'a> Compilation<'a> {
             command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::piped()).spawn();
         let mut child =
             child.map_err(|error| format!("cannot start `{}`: {error}", self.llc.display()))?;
-        let printed = child.stderr.take().expect("it is piped");
-        Ok((child, BufReader::with_capacity(BUFFER, printed)))
+        let printed = Printed::by(&mut child);
+        Ok((child, printed))
     }
 
     /// `llc` prints the module before its first pass, and is stopped there.

@@ -4,9 +4,36 @@ use crate::report::verified::Verified;
 use crate::verify::{Pair, Reader, Stage, Target, Verdict, Verifier};
 use indicatif::ProgressBar;
 use rayon::prelude::*;
-use std::io::{BufRead, Write};
+use std::io::{self, BufRead, BufReader, Read, Write};
+use std::process::{Child, ChildStderr};
+use std::time::Duration;
 
 pub const BUFFER: usize = 1 << 16;
+
+/// A compiler's standard error. LLVM writes each word of a dump on its own, and a reader that wakes
+/// for each spends more time on that than on its proofs. So this lets the pipe fill.
+pub struct Printed {
+    pipe: ChildStderr,
+    was_nearly_empty: bool,
+}
+
+impl Printed {
+    pub fn by(compiler: &mut Child) -> BufReader<Self> {
+        let pipe = compiler.stderr.take().expect("it is piped");
+        BufReader::with_capacity(BUFFER, Self { pipe, was_nearly_empty: false })
+    }
+}
+
+impl Read for Printed {
+    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
+        if self.was_nearly_empty {
+            std::thread::sleep(Duration::from_millis(2));
+        }
+        let count = self.pipe.read(buffer)?;
+        self.was_nearly_empty = count < BUFFER / 4;
+        Ok(count)
+    }
+}
 
 #[derive(Clone, Copy)]
 pub struct Stream<'a> {
