@@ -213,15 +213,33 @@ impl Minimizer<'_> {
             16..=40 if can_shake => 30_000,
             _ => 0,
         };
-        let stop = self.stop;
-        (0..attempts).take_while(|_| !stop.load(Ordering::Relaxed)).any(|attempt| {
+        let (stop, mut start) = (self.stop, self.sketch.clone());
+        for attempt in (0..attempts).take_while(|_| !stop.load(Ordering::Relaxed)) {
             let mut dice = Dice::new(attempt);
-            let edited = (0..dice.between(1, 3)).try_fold(self.sketch.clone(), |sketch, _| {
-                edit_at_random(sketch, &mut dice)
-                    .build(&self.best.case)
-                    .map(|case| Sketch::of(&case))
+            let edited = (0..dice.between(1, 4)).try_fold(start.clone(), |sketch, _| {
+                let case = edit_at_random(sketch, &mut dice).build(&self.best.case)?;
+                Some(Sketch::of(&case))
             });
-            edited.is_some_and(|sketch| self.offer(edit_at_random(sketch, &mut dice)))
+            let Some(edited) = edited else { continue };
+            if self.offer(edited.clone()) {
+                return true;
+            }
+            if self.is_a_step_aside(&edited) {
+                start = edited;
+            }
+        }
+        false
+    }
+
+    /// Whether it has as many instructions and fails alike, but is no smaller. It has other neighbours.
+    fn is_a_step_aside(&mut self, sketch: &Sketch) -> bool {
+        let best = &self.best;
+        let is_level = |case: &Case| {
+            case.program.size() == best.case.program.size() && structure(case) > self.size.structure
+        };
+        sketch.clone().build(&best.case).filter(is_level).is_some_and(|case| {
+            let failure = self.rig.judge(&Case { fuel: VARIANT_FUEL, is_hurried: true, ..case });
+            failure.failure().is_some_and(|it| (self.is_alike)(&it, &best.failure))
         })
     }
 
